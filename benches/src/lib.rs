@@ -1,0 +1,1 @@
+//! Benchmarks of mfmc, alone and beside its peers.

@@ -1,0 +1,3 @@
+//! The mfmc command: multi-fidelity studies on your own simulators.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Multi-fidelity Monte Carlo estimators with error bars.

@@ -1,0 +1,1 @@
+//! Time integrators and solvers for nonlinear PDEs, with samples in SIMD lanes.

@@ -1,0 +1,1 @@
+//! Reduced models: POD, DEIM and operator inference.

@@ -1,0 +1,1 @@
+//! Reads tables of numbers from CSV files as people save them.

@@ -1,1 +1,16 @@
-//! Reads tables of numbers from CSV files as people save them.
+#![doc = include_str!("../README.md")]
+
+mod cell;
+mod error;
+mod grid;
+mod header;
+mod sheet;
+
+pub use error::{Error, Place, Result};
+pub use sheet::{Matrix, Sheet};
+
+/// The largest file that is read, in bytes.
+pub const MAX_BYTES: usize = 256 << 20;
+
+/// The most cells in one row.
+pub const MAX_COLUMNS: usize = 100_000;

@@ -1,0 +1,46 @@
+//! What the text of one cell means.
+
+/// The number in a cell, with a point or a comma as its decimal mark.
+pub(crate) fn number(text: &str) -> Option<f64> {
+    if let Ok(value) = text.parse() {
+        return Some(value);
+    }
+    if text.ends_with(',') || !text.contains([',', '−']) {
+        return None;
+    }
+    text.replace(',', ".").replace('−', "-").parse().ok()
+}
+
+/// Whether a cell holds a number, or what programs write in place of a missing one.
+pub(crate) fn is_value(text: &str) -> bool {
+    const MISSING: [&str; 8] =
+        ["n/a", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"];
+    number(text).is_some()
+        || text == "NA"
+        || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether `mark` could separate thousands in this text, as in `12,345`.
+pub(crate) fn may_group_thousands(text: &str, mark: char) -> bool {
+    let Some((head, tail)) = text.trim_start_matches(['+', '-', '−']).split_once(mark) else {
+        return false;
+    };
+    (1..=3).contains(&head.len()) && !head.starts_with('0') && tail.len() == 3 && is_digits(tail)
+}
+
+/// Whether a cell can only be a number with a decimal comma.
+pub(crate) fn has_decimal_comma(text: &str) -> bool {
+    text.contains(',') && number(text).is_some() && !may_group_thousands(text, ',')
+}
+
+/// Whether a cell holds nothing but digits.
+pub(crate) fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A name without its letter case and spacing, or the apostrophe that keeps a spreadsheet from
+/// reading it as a formula.
+pub(crate) fn loose_name(name: &str) -> String {
+    let letters = name.trim_start_matches('\'').chars();
+    letters.filter(|&c| !c.is_whitespace() && c != '_').flat_map(char::to_lowercase).collect()
+}

@@ -1,0 +1,108 @@
+//! Step-size control, shared by the methods that estimate their own error.
+
+use super::{Outcome, copy_lanes};
+use crate::error::require;
+use crate::{Real, Result, System, simd};
+
+/// The accuracy that an adaptive integrator aims for, and the work that it may spend.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Control {
+    /// The error allowed in a step, as a part of the state.
+    pub relative: f64,
+    /// The error allowed in a step where the state is near zero.
+    pub absolute: f64,
+    /// The most steps that a sample may try.
+    pub max_steps: usize,
+}
+
+impl Control {
+    /// No error control: one step from each of the given times to the next.
+    pub const FIXED: Self = Self { relative: 0.0, absolute: f64::INFINITY, max_steps: usize::MAX };
+
+    /// The same relative and absolute tolerance, and up to a million steps.
+    pub const fn tolerance(tolerance: f64) -> Self {
+        Self { relative: tolerance, absolute: tolerance, max_steps: 1_000_000 }
+    }
+
+    fn validate(&self) -> Result<()> {
+        require(self.relative >= 0.0, "the relative tolerance", self.relative, "zero or more")?;
+        require(self.absolute > 0.0, "the absolute tolerance", self.absolute, "positive")
+    }
+}
+
+/// A fifth-order method with an embedded one of fourth order.
+pub(super) trait Embedded<S: System> {
+    /// Sizes the workspace, before the first step.
+    fn start(&mut self, system: &mut S, time: S::Value, state: &[S::Value]);
+
+    /// Tries a step, and returns the new state with its estimated error.
+    fn attempt(
+        &mut self,
+        system: &mut S,
+        time: S::Value,
+        step: S::Value,
+        state: &[S::Value],
+    ) -> (&[S::Value], &[S::Value]);
+
+    /// Learns which lanes kept the latest step.
+    fn accept(&mut self, _accepted: <S::Value as Real>::Mask) {}
+}
+
+/// Integrates with the classical controller (Hairer, Nørsett and Wanner, *Solving Ordinary
+/// Differential Equations I*, section II.4).
+pub(super) fn integrate<V: Real, S: System<Value = V>>(
+    method: &mut impl Embedded<S>,
+    control: &Control,
+    system: &mut S,
+    state: &mut [V],
+    times: &[f64],
+    mut observe: impl FnMut(usize, &[V]),
+) -> Result<Outcome<V>> {
+    control.validate()?;
+    let mut outcome = Outcome::start(system.dimension(), state, times, control.max_steps)?;
+    let end = times[times.len() - 1];
+    let span = end - times[0];
+    let fixed = control.absolute.is_infinite();
+    let mut wanted = if fixed { V::splat(span) } else { system.first_step(span, control) };
+    method.start(system, outcome.time, state);
+
+    for (index, &stop) in times.iter().enumerate() {
+        simd(
+            #[inline(always)]
+            || {
+                while V::any(outcome.running(stop)) {
+                    let running = outcome.running(stop);
+                    let (step, arrival) = outcome.step_towards(stop, wanted);
+                    let (next, error) = method.attempt(system, outcome.time, step, state);
+                    let error = system.error_norm(arrival, next, error, control);
+
+                    let accepted = running & error.less(V::splat(1.0));
+                    copy_lanes(accepted, next, state);
+                    method.accept(accepted);
+                    outcome.time = V::select(accepted, arrival, outcome.time);
+
+                    // A step that was cut short to land on `stop` says little about the next one.
+                    let proposal = step * step_factor(error);
+                    let cut_short = accepted & step.less(wanted);
+                    let proposal = V::select(cut_short, proposal.at_least(wanted), proposal);
+                    wanted = V::select(running, proposal, wanted);
+
+                    let least = (outcome.time.abs() + 1e-9 * span) * 1e-14;
+                    outcome.count_step(running, wanted.less(least), end, state);
+                }
+            },
+        );
+        observe(index, state);
+    }
+    Ok(outcome)
+}
+
+/// How much to lengthen a step whose scaled error was `error`: 0.9 error^(−1/5), within bounds.
+/// Square roots vectorise and powers do not, so 3/16 stands in for 1/5.
+#[inline(always)]
+fn step_factor<V: Real>(error: V) -> V {
+    let (least, most) = (V::splat(0.2), V::splat(6.0));
+    let eighth = error.sqrt().sqrt().sqrt();
+    let factor = V::splat(0.9) / (eighth * eighth.sqrt());
+    V::select(least.less(factor), factor.at_most(most), least)
+}

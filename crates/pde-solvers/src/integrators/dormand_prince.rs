@@ -1,0 +1,114 @@
+//! The explicit Runge–Kutta pair of Dormand and Prince.
+
+use super::adaptive::{self, Control, Embedded};
+use super::{Integrator, Outcome, combine, copy_lanes, entries, split_stages};
+use crate::{Real, Result, System, simd};
+
+/// A row of the Butcher tableau: the stage's place in the step, and its weights.
+type Row<const N: usize> = (f64, [f64; N]);
+
+const ROW_2: Row<1> = (0.2, [0.2]);
+const ROW_3: Row<2> = (0.3, [3.0 / 40.0, 9.0 / 40.0]);
+const ROW_4: Row<3> = (0.8, [44.0 / 45.0, -56.0 / 15.0, 32.0 / 9.0]);
+const ROW_5: Row<4> =
+    (8.0 / 9.0, [19372.0 / 6561.0, -25360.0 / 2187.0, 64448.0 / 6561.0, -212.0 / 729.0]);
+const ROW_6: Row<5> =
+    (1.0, [9017.0 / 3168.0, -355.0 / 33.0, 46732.0 / 5247.0, 49.0 / 176.0, -5103.0 / 18656.0]);
+const ROW_7: Row<6> =
+    (1.0, [35.0 / 384.0, 0.0, 500.0 / 1113.0, 125.0 / 192.0, -2187.0 / 6784.0, 11.0 / 84.0]);
+/// The weights of the fifth-order solution less those of the fourth-order one.
+const ERROR: [f64; 7] = [
+    71.0 / 57600.0,
+    0.0,
+    -71.0 / 16695.0,
+    71.0 / 1920.0,
+    -17253.0 / 339200.0,
+    22.0 / 525.0,
+    -1.0 / 40.0,
+];
+
+/// Adaptive Dormand–Prince 5(4), for any system that is not stiff.
+///
+/// A step takes six evaluations, since its last stage is the first of the next (Dormand and Prince,
+/// J. Comput. Appl. Math. 6, 1980).
+#[derive(Debug, Clone)]
+pub struct DormandPrince<V> {
+    control: Control,
+    /// The seven slopes, then the error.
+    stages: Vec<V>,
+    /// The state at the latest stage.
+    point: Vec<V>,
+}
+
+impl<V: Real> DormandPrince<V> {
+    /// An integrator that keeps to `control`.
+    pub fn new(control: Control) -> Self {
+        Self { control, stages: Vec::new(), point: Vec::new() }
+    }
+
+    /// Evaluates the slope that follows the first `N`.
+    #[inline(always)]
+    fn stage<const N: usize>(
+        &mut self,
+        (place, weights): &Row<N>,
+        system: &mut impl System<Value = V>,
+        (time, step): (V, V),
+        state: &[V],
+    ) {
+        let (known, slope) = split_stages::<V, N>(&mut self.stages, state.len());
+        let point = &mut self.point[..state.len()];
+        simd(
+            #[inline(always)]
+            || {
+                for i in 0..state.len() {
+                    let direction = combine(V::splat(0.0), weights, &entries(&known, i));
+                    point[i] = direction.mul_add(step, state[i]);
+                    slope[i] = V::splat(0.0);
+                }
+                system.add_rate(time + step * *place, point, slope);
+            },
+        );
+    }
+}
+
+impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince<V> {
+    fn start(&mut self, system: &mut S, time: V, state: &[V]) {
+        self.point.resize(state.len(), V::splat(0.0));
+        self.stages.resize(8 * state.len(), V::splat(0.0));
+        self.stage(&(0.0, []), system, (time, V::splat(0.0)), state);
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, system: &mut S, time: V, step: V, state: &[V]) -> (&[V], &[V]) {
+        self.stage(&ROW_2, system, (time, step), state);
+        self.stage(&ROW_3, system, (time, step), state);
+        self.stage(&ROW_4, system, (time, step), state);
+        self.stage(&ROW_5, system, (time, step), state);
+        self.stage(&ROW_6, system, (time, step), state);
+        self.stage(&ROW_7, system, (time, step), state);
+        let (slopes, error) = split_stages::<V, 7>(&mut self.stages, state.len());
+        for (i, error) in error.iter_mut().enumerate() {
+            *error = combine(V::splat(0.0), &ERROR, &entries(&slopes, i)) * step;
+        }
+        (&self.point, error)
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, accepted: V::Mask) {
+        let (first, later) = self.stages.split_at_mut(self.point.len());
+        copy_lanes(accepted, &later[5 * first.len()..], first);
+    }
+}
+
+impl<V: Real, S: System<Value = V>> Integrator<S> for DormandPrince<V> {
+    fn integrate(
+        &mut self,
+        system: &mut S,
+        state: &mut [V],
+        times: &[f64],
+        observe: impl FnMut(usize, &[V]),
+    ) -> Result<Outcome<V>> {
+        let control = self.control;
+        adaptive::integrate(self, &control, system, state, times, observe)
+    }
+}

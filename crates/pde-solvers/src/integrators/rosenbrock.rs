@@ -1,0 +1,199 @@
+//! A linearly implicit method for stiff systems.
+
+use super::adaptive::{self, Control, Embedded};
+use super::{Integrator, Outcome, combine, entries, split_stages};
+use crate::{Real, Result, Stiff, simd};
+
+/// The coefficients of the stage that follows `N` others.
+struct Row<const N: usize> {
+    /// α: the stage's place in the step.
+    place: f64,
+    /// γᵢ: the weight of ∂f/∂t.
+    drift: f64,
+    /// a: the weights of earlier stages in the state.
+    point: [f64; N],
+    /// c: their weights in the right-hand side.
+    coupling: [f64; N],
+}
+
+const GAMMA: f64 = 0.21193756319429014;
+const ROW_1: Row<0> = Row { place: 0.0, drift: GAMMA, point: [], coupling: [] };
+const ROW_2: Row<1> = Row {
+    place: 0.6358126895828704,
+    drift: -0.42387512638858027,
+    point: [3.0],
+    coupling: [-14.155112264123755],
+};
+const ROW_3: Row<2> = Row {
+    place: 0.4095798393397535,
+    drift: -0.3384627126235924,
+    point: [2.849394379747939, 0.45842242204463923],
+    coupling: [-17.97296035885952, -2.859693295451294],
+};
+const ROW_4: Row<3> = Row {
+    place: 0.9769306725060716,
+    drift: 1.8046452872882734,
+    point: [-6.954028509809101, 2.489845061869568, -10.358996098473584],
+    coupling: [147.12150275711716, -1.41221402718213, 71.68940251302358],
+};
+const ROW_5: Row<4> = Row {
+    place: 0.4288403609558664,
+    drift: 2.325825639765069,
+    point: [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
+    coupling: [165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306],
+};
+/// The last three stages share their weights of the first five.
+const LATE: [f64; 5] = [
+    -7.502846399306121,
+    2.561846144803919,
+    -11.627539656261098,
+    -0.18268767659942256,
+    0.030198172008377946,
+];
+const ROW_6: Row<5> = Row {
+    place: 1.0,
+    drift: 0.0,
+    point: LATE,
+    coupling: [
+        24.854864614690072,
+        -3.0009227002832186,
+        47.4931110020768,
+        5.5814197821558125,
+        -0.6610691825249471,
+    ],
+};
+const ROW_7: Row<6> = Row {
+    place: 1.0,
+    drift: 0.0,
+    point: [LATE[0], LATE[1], LATE[2], LATE[3], LATE[4], 1.0],
+    coupling: [
+        30.91273214028599,
+        -3.1208243349937974,
+        77.79954646070892,
+        34.28646028294783,
+        -19.097331116725623,
+        -28.087943162872662,
+    ],
+};
+const ROW_8: Row<7> = Row {
+    place: 1.0,
+    drift: 0.0,
+    point: [LATE[0], LATE[1], LATE[2], LATE[3], LATE[4], 1.0, 1.0],
+    coupling: [
+        37.80277123390563,
+        -3.2571969029072276,
+        112.26918849496327,
+        66.9347231244047,
+        -40.06618937091002,
+        -54.66780262877968,
+        -9.48861652309627,
+    ],
+};
+
+/// The adaptive Rosenbrock method Rodas5P, of order 5 (Steinebach, BIT 63, 2023).
+///
+/// A step of length h factors I/(γh) − J once, and solves for eight stages:
+/// (I/(γh) − J) kᵢ = f(t + αᵢh, y + Σ aᵢⱼkⱼ) + Σ cᵢⱼkⱼ/h + γᵢh ∂f/∂t.
+/// The last stage is the error estimate.
+#[derive(Debug, Clone)]
+pub struct Rosenbrock<V> {
+    control: Control,
+    stages: Vec<V>,
+    /// The state at the latest stage.
+    point: Vec<V>,
+    /// h ∂f/∂t; empty for an autonomous system.
+    drift: Vec<V>,
+}
+
+impl<V: Real> Rosenbrock<V> {
+    /// An integrator that keeps to `control`.
+    pub fn new(control: Control) -> Self {
+        Self { control, stages: Vec::new(), point: Vec::new(), drift: Vec::new() }
+    }
+
+    /// Takes h ∂f/∂t from a central difference over a small part of the step.
+    #[inline(always)]
+    fn differentiate(&mut self, system: &mut impl Stiff<Value = V>, time: V, step: V, state: &[V]) {
+        let reach = (step * 1e-4).at_least(time.abs() * 1e-12);
+        let (before, after) = (time - reach, time + reach);
+        self.point.fill(V::splat(0.0));
+        self.drift.fill(V::splat(0.0));
+        system.add_rate(before, state, &mut self.point);
+        system.add_rate(after, state, &mut self.drift);
+        let scale = step / (after - before);
+        for (drift, &earlier) in self.drift.iter_mut().zip(&self.point) {
+            *drift = (*drift - earlier) * scale;
+        }
+    }
+
+    /// Solves for the stage that follows the first `N`.
+    #[inline(always)]
+    fn stage<const N: usize>(
+        &mut self,
+        row: &Row<N>,
+        system: &mut impl Stiff<Value = V>,
+        (time, step): (V, V),
+        state: &[V],
+    ) {
+        let (known, stage) = split_stages::<V, N>(&mut self.stages, state.len());
+        let (point, drift) = (&mut self.point[..state.len()], &self.drift);
+        simd(
+            #[inline(always)]
+            || {
+                let inverse_step = V::splat(1.0) / step;
+                for i in 0..state.len() {
+                    let earlier = entries(&known, i);
+                    point[i] = combine(state[i], &row.point, &earlier);
+                    stage[i] = combine(V::splat(0.0), &row.coupling, &earlier) * inverse_step;
+                }
+                for (value, &drift) in stage.iter_mut().zip(drift) {
+                    *value += drift * row.drift;
+                }
+                system.add_rate(time + step * row.place, point, stage);
+            },
+        );
+        system.solve(stage);
+    }
+}
+
+impl<V: Real, S: Stiff<Value = V>> Embedded<S> for Rosenbrock<V> {
+    fn start(&mut self, system: &mut S, _time: V, state: &[V]) {
+        self.point.resize(state.len(), V::splat(0.0));
+        self.stages.resize(8 * state.len(), V::splat(0.0));
+        self.drift.resize(if system.is_autonomous() { 0 } else { state.len() }, V::splat(0.0));
+    }
+
+    #[inline(always)]
+    fn attempt(&mut self, system: &mut S, time: V, step: V, state: &[V]) -> (&[V], &[V]) {
+        system.factor(time, state, V::splat(1.0 / GAMMA) / step);
+        if !system.is_autonomous() {
+            self.differentiate(system, time, step, state);
+        }
+        self.stage(&ROW_1, system, (time, step), state);
+        self.stage(&ROW_2, system, (time, step), state);
+        self.stage(&ROW_3, system, (time, step), state);
+        self.stage(&ROW_4, system, (time, step), state);
+        self.stage(&ROW_5, system, (time, step), state);
+        self.stage(&ROW_6, system, (time, step), state);
+        self.stage(&ROW_7, system, (time, step), state);
+        self.stage(&ROW_8, system, (time, step), state);
+        let error = &self.stages[7 * state.len()..];
+        for (value, &last) in self.point.iter_mut().zip(error) {
+            *value += last;
+        }
+        (&self.point, error)
+    }
+}
+
+impl<V: Real, S: Stiff<Value = V>> Integrator<S> for Rosenbrock<V> {
+    fn integrate(
+        &mut self,
+        system: &mut S,
+        state: &mut [V],
+        times: &[f64],
+        observe: impl FnMut(usize, &[V]),
+    ) -> Result<Outcome<V>> {
+        let control = self.control;
+        adaptive::integrate(self, &control, system, state, times, observe)
+    }
+}

@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub use system::NlsSystem;
 
 use crate::error::{require, require_dimension, require_finite, require_nodes, require_positive};
-use crate::{Complex64, Composition, Integrator, Result, Snapshots, Splitting, snapshots};
+use crate::{Complex64, Composition, Integrator, Result, Snapshots, Split, Splitting, snapshots};
 
 /// The most steps that one solve may take.
 const MAX_STEPS: usize = 100_000;
@@ -107,7 +107,7 @@ impl NlsSolver {
     /// # Errors
     /// If the wave does not fit the grid or is not finite, or needs more than 100,000 steps.
     pub fn solve(&mut self, wave: &mut [Complex64]) -> Result<usize> {
-        self.validate(wave)?;
+        self.validate(wave, self.problem.final_time)?;
         let (state, times) = (cast_slice_mut(wave), [0.0, self.problem.final_time]);
         let outcome = self.integrator.integrate(&mut self.system, state, &times, |_, _| {})?;
         outcome.check(0)?;
@@ -123,7 +123,10 @@ impl NlsSolver {
         initial: &[Complex64],
         times: &[f64],
     ) -> Result<Snapshots<Complex64>> {
-        self.validate(initial)?;
+        self.validate(
+            initial,
+            times.last().zip(times.first()).map_or(0.0, |(end, start)| end - start),
+        )?;
         let mut state = cast_slice(initial).to_vec();
         let real = snapshots(&mut self.integrator, &mut self.system, &mut state, times)?.remove(0);
         Ok(Snapshots {
@@ -134,8 +137,16 @@ impl NlsSolver {
         })
     }
 
-    fn validate(&self, wave: &[Complex64]) -> Result<()> {
+    /// Refuses at once a wave whose first step shows that `span` is out of reach.
+    fn validate(&mut self, wave: &[Complex64], span: f64) -> Result<()> {
         require_dimension(self.problem.nodes, wave.len())?;
-        cast_slice(wave).iter().try_for_each(|&part| require_finite("the initial wave", part))
+        cast_slice(wave).iter().try_for_each(|&part| require_finite("the initial wave", part))?;
+        let steps = (span / self.system.step_size(cast_slice(wave))).ceil();
+        require(
+            steps <= MAX_STEPS as f64,
+            "the number of steps that this wave needs",
+            steps,
+            "at most 100000",
+        )
     }
 }

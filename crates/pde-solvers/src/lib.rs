@@ -13,7 +13,8 @@ mod tridiagonal;
 pub use burgers::{Burgers, BurgersParameters, BurgersSolver, BurgersSystem};
 pub use error::{Error, Result};
 pub use integrators::{
-    Composition, Control, DormandPrince, Integrator, Outcome, Rosenbrock, Splitting,
+    Composition, Control, Diagonal, DormandPrince, DormandPrince8, ExponentialAdams, Integrator,
+    Outcome, Rosenbrock, Splitting,
 };
 pub use lanes::{LANES, LaneMask, Lanes, simd};
 pub use nls::{Nls, NlsSolver, NlsSystem};

@@ -24,13 +24,13 @@ impl Control {
         Self { relative: tolerance, absolute: tolerance, max_steps: 1_000_000 }
     }
 
-    fn validate(&self) -> Result<()> {
+    pub(super) fn validate(&self) -> Result<()> {
         require(self.relative >= 0.0, "the relative tolerance", self.relative, "zero or more")?;
         require(self.absolute > 0.0, "the absolute tolerance", self.absolute, "positive")
     }
 }
 
-/// A fifth-order method with an embedded one of fourth order.
+/// A method with an embedded one of lower order.
 pub(super) trait Embedded<S: System> {
     /// Sizes the workspace, before the first step.
     fn start(&mut self, system: &mut S, time: S::Value, state: &[S::Value]);
@@ -46,12 +46,18 @@ pub(super) trait Embedded<S: System> {
 
     /// Learns which lanes kept the latest step.
     fn accept(&mut self, _accepted: <S::Value as Real>::Mask) {}
+
+    /// The root of a scaled error that is proportional to the step: by default the fifth.
+    #[inline(always)]
+    fn error_root(error: S::Value) -> S::Value {
+        fifth_root(error)
+    }
 }
 
 /// Integrates with the classical controller (Hairer, Nørsett and Wanner, *Solving Ordinary
 /// Differential Equations I*, section II.4).
-pub(super) fn integrate<V: Real, S: System<Value = V>>(
-    method: &mut impl Embedded<S>,
+pub(super) fn integrate<V: Real, S: System<Value = V>, M: Embedded<S>>(
+    method: &mut M,
     control: &Control,
     system: &mut S,
     state: &mut [V],
@@ -82,7 +88,7 @@ pub(super) fn integrate<V: Real, S: System<Value = V>>(
                     outcome.time = V::select(accepted, arrival, outcome.time);
 
                     // A step that was cut short to land on `stop` says little about the next one.
-                    let proposal = step * step_factor(error);
+                    let proposal = step * step_factor(M::error_root(error));
                     let cut_short = accepted & step.less(wanted);
                     let proposal = V::select(cut_short, proposal.at_least(wanted), proposal);
                     wanted = V::select(running, proposal, wanted);
@@ -97,12 +103,17 @@ pub(super) fn integrate<V: Real, S: System<Value = V>>(
     Ok(outcome)
 }
 
-/// How much to lengthen a step whose scaled error was `error`: 0.9 error^(−1/5), within bounds.
 /// Square roots vectorise and powers do not, so 3/16 stands in for 1/5.
 #[inline(always)]
-fn step_factor<V: Real>(error: V) -> V {
-    let (least, most) = (V::splat(0.2), V::splat(6.0));
+pub(super) fn fifth_root<V: Real>(error: V) -> V {
     let eighth = error.sqrt().sqrt().sqrt();
-    let factor = V::splat(0.9) / (eighth * eighth.sqrt());
+    eighth * eighth.sqrt()
+}
+
+/// How much to lengthen a step, given the root of its scaled error: 0.9 / root, within bounds.
+#[inline(always)]
+pub(super) fn step_factor<V: Real>(root: V) -> V {
+    let (least, most) = (V::splat(0.2), V::splat(6.0));
+    let factor = V::splat(0.9) / root;
     V::select(least.less(factor), factor.at_most(most), least)
 }

@@ -1,11 +1,9 @@
 //! The explicit Runge–Kutta pair of Dormand and Prince.
 
 use super::adaptive::{self, Control, Embedded};
+use super::stages::{Row, Stages};
 use super::{Integrator, Outcome, combine, copy_lanes, entries, split_stages};
-use crate::{Real, Result, System, simd};
-
-/// A row of the Butcher tableau: the stage's place in the step, and its weights.
-type Row<const N: usize> = (f64, [f64; N]);
+use crate::{Real, Result, System};
 
 const ROW_2: Row<1> = (0.2, [0.2]);
 const ROW_3: Row<2> = (0.3, [3.0 / 40.0, 9.0 / 40.0]);
@@ -34,68 +32,40 @@ const ERROR: [f64; 7] = [
 #[derive(Debug, Clone)]
 pub struct DormandPrince<V> {
     control: Control,
-    /// The seven slopes, then the error.
-    stages: Vec<V>,
-    /// The state at the latest stage.
-    point: Vec<V>,
+    stages: Stages<V>,
 }
 
 impl<V: Real> DormandPrince<V> {
     /// An integrator that keeps to `control`.
     pub fn new(control: Control) -> Self {
-        Self { control, stages: Vec::new(), point: Vec::new() }
-    }
-
-    /// Evaluates the slope that follows the first `N`.
-    #[inline(always)]
-    fn stage<const N: usize>(
-        &mut self,
-        (place, weights): &Row<N>,
-        system: &mut impl System<Value = V>,
-        (time, step): (V, V),
-        state: &[V],
-    ) {
-        let (known, slope) = split_stages::<V, N>(&mut self.stages, state.len());
-        let point = &mut self.point[..state.len()];
-        simd(
-            #[inline(always)]
-            || {
-                for i in 0..state.len() {
-                    let direction = combine(V::splat(0.0), weights, &entries(&known, i));
-                    point[i] = direction.mul_add(step, state[i]);
-                    slope[i] = V::splat(0.0);
-                }
-                system.add_rate(time + step * *place, point, slope);
-            },
-        );
+        Self { control, stages: Stages::new() }
     }
 }
 
 impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince<V> {
     fn start(&mut self, system: &mut S, time: V, state: &[V]) {
-        self.point.resize(state.len(), V::splat(0.0));
-        self.stages.resize(8 * state.len(), V::splat(0.0));
-        self.stage(&(0.0, []), system, (time, V::splat(0.0)), state);
+        self.stages.resize(7, state.len());
+        self.stages.evaluate(&(0.0, []), system, (time, V::splat(0.0)), state);
     }
 
     #[inline(always)]
     fn attempt(&mut self, system: &mut S, time: V, step: V, state: &[V]) -> (&[V], &[V]) {
-        self.stage(&ROW_2, system, (time, step), state);
-        self.stage(&ROW_3, system, (time, step), state);
-        self.stage(&ROW_4, system, (time, step), state);
-        self.stage(&ROW_5, system, (time, step), state);
-        self.stage(&ROW_6, system, (time, step), state);
-        self.stage(&ROW_7, system, (time, step), state);
-        let (slopes, error) = split_stages::<V, 7>(&mut self.stages, state.len());
+        self.stages.evaluate(&ROW_2, system, (time, step), state);
+        self.stages.evaluate(&ROW_3, system, (time, step), state);
+        self.stages.evaluate(&ROW_4, system, (time, step), state);
+        self.stages.evaluate(&ROW_5, system, (time, step), state);
+        self.stages.evaluate(&ROW_6, system, (time, step), state);
+        self.stages.evaluate(&ROW_7, system, (time, step), state);
+        let (slopes, error) = split_stages::<V, 7>(&mut self.stages.slopes, state.len());
         for (i, error) in error.iter_mut().enumerate() {
             *error = combine(V::splat(0.0), &ERROR, &entries(&slopes, i)) * step;
         }
-        (&self.point, error)
+        (&self.stages.point, error)
     }
 
     #[inline(always)]
     fn accept(&mut self, accepted: V::Mask) {
-        let (first, later) = self.stages.split_at_mut(self.point.len());
+        let (first, later) = self.stages.slopes.split_at_mut(self.stages.point.len());
         copy_lanes(accepted, &later[5 * first.len()..], first);
     }
 }

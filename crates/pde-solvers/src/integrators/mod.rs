@@ -1,12 +1,18 @@
 //! Time integrators. Each lane keeps its own clock and step size, so samples never affect each other.
 
+mod adams;
 mod adaptive;
 mod dormand_prince;
+mod dormand_prince8;
+mod moments;
 mod rosenbrock;
 mod splitting;
+mod stages;
 
+pub use adams::{Diagonal, ExponentialAdams};
 pub use adaptive::Control;
 pub use dormand_prince::DormandPrince;
+pub use dormand_prince8::DormandPrince8;
 pub use rosenbrock::Rosenbrock;
 pub use splitting::{Composition, Splitting};
 

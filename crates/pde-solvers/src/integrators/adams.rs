@@ -1,0 +1,260 @@
+//! An exponential multistep method, which evaluates the system once a step.
+
+use super::adaptive::{Control, fifth_root, step_factor};
+use super::moments::{ORDERS, exp, moments};
+use super::{Integrator, Outcome, copy_lanes};
+use crate::{Real, Result, System, simd};
+
+/// A system whose stiffness lies on the diagonal of A, as [`ExponentialAdams`] needs.
+pub trait Diagonal: System {
+    /// The part of A's diagonal to solve exactly. No entry may be positive.
+    fn rates(&self) -> &[Self::Value];
+}
+
+/// Exponential Adams, with variable steps and orders from 2 to 7.
+///
+/// With Λ the diagonal of [`Diagonal::rates`] and N the rest of the right-hand side, a step is
+/// y(t + h) = exp(hΛ) y(t) + ∫₀ʰ exp((h − s)Λ) P(s) ds, where the polynomial P interpolates N. It
+/// predicts with the latest values of N, evaluates N there, and corrects with that value too.
+/// P is kept as modified divided differences (Shampine and Gordon, *Computer Solution of Ordinary
+/// Differential Equations*, 1975).
+///
+/// It suits systems whose evaluation is costly, and solutions that are wanted at many times.
+#[derive(Debug, Clone)]
+pub struct ExponentialAdams<V> {
+    control: Control,
+    /// For each unknown, the differences Φ₀, Φ₁, … of N at the present time.
+    differences: Vec<[V; ORDERS]>,
+    /// The same at the end of the step that is being tried.
+    trial: Vec<[V; ORDERS]>,
+    /// For each unknown, the weight of each difference in the integral.
+    weights: Vec<[V; ORDERS + 1]>,
+    point: Vec<V>,
+    remainder: Vec<V>,
+}
+
+/// What each lane remembers of its steps.
+struct History<V> {
+    /// How long ago the earlier values of N were taken, and the reciprocals.
+    ages: [V; ORDERS],
+    inverse_ages: [V; ORDERS],
+    /// How many values of N there are, and how many the predictor uses.
+    known: V,
+    order: V,
+}
+
+/// The coefficients of one step, which all unknowns share.
+struct Step<V> {
+    length: V,
+    /// The ages after the step, and the reciprocals.
+    ages: [V; ORDERS],
+    inverse_ages: [V; ORDERS],
+    /// The factors that carry each difference over to the new spacing.
+    carry: [V; ORDERS],
+    /// 1 for the differences that the predictor uses, and 0 for the others.
+    used: [V; ORDERS],
+    /// 1 for the last of those.
+    last: [V; ORDERS],
+}
+
+impl<V: Real> History<V> {
+    fn new(step: V) -> Self {
+        let ages: [V; ORDERS] = std::array::from_fn(|j| step * (j + 1) as f64);
+        let one = V::splat(1.0);
+        Self { ages, inverse_ages: ages.map(|age| one / age), known: one, order: one }
+    }
+
+    #[inline(always)]
+    fn plan(&self, length: V) -> Step<V> {
+        let (zero, one) = (V::splat(0.0), V::splat(1.0));
+        let (mut ages, mut inverse_ages) = ([length; ORDERS], [one / length; ORDERS]);
+        let (mut carry, mut used, mut last) = ([one; ORDERS], [one; ORDERS], [one; ORDERS]);
+        for j in 1..ORDERS {
+            ages[j] = length + self.ages[j - 1];
+            inverse_ages[j] = one / ages[j];
+            carry[j] = carry[j - 1] * (ages[j - 1] * self.inverse_ages[j - 1]);
+            used[j] = V::select(V::splat(j as f64).less(self.order), one, zero);
+            last[j] = used[j];
+            last[j - 1] -= used[j];
+        }
+        Step { length, ages, inverse_ages, carry, used, last }
+    }
+
+    /// Records `step` where it was `accepted`, and moves to the neighbouring order if that would
+    /// have erred less. `squares` holds each order's squared error. Returns the factor by which
+    /// the error changes.
+    #[inline(always)]
+    fn advance(&mut self, step: &Step<V>, squares: &[V; ORDERS], accepted: V::Mask) -> V {
+        let (zero, one) = (V::splat(0.0), V::splat(1.0));
+        let (mut below, mut here, mut above) = (zero, zero, zero);
+        for j in 0..ORDERS {
+            below += step.last[j] * squares[j.max(1) - 1];
+            here += step.last[j] * squares[j];
+            above += step.last[j] * squares[(j + 1).min(ORDERS - 1)];
+        }
+        let starting = !self.order.less(self.known) & self.order.less(V::splat(ORDERS as f64));
+        let lower = accepted & below.less(here);
+        let higher = accepted & !lower & (starting | above.less(here));
+        let best = V::select(lower, below, V::select(higher & !starting, above, here));
+        self.order += V::select(higher, one, V::select(lower, -one, zero));
+        self.known += V::select(accepted, one, zero);
+        copy_lanes(accepted, &step.ages, &mut self.ages);
+        copy_lanes(accepted, &step.inverse_ages, &mut self.inverse_ages);
+        V::select(best.less(here), (best / here).sqrt(), one)
+    }
+}
+
+impl<V: Real> ExponentialAdams<V> {
+    /// An integrator that keeps to `control`.
+    pub fn new(control: Control) -> Self {
+        let (differences, trial, weights) = (Vec::new(), Vec::new(), Vec::new());
+        Self { control, differences, trial, weights, point: Vec::new(), remainder: Vec::new() }
+    }
+
+    fn start(&mut self, system: &mut impl Diagonal<Value = V>, time: V, state: &[V]) {
+        let zero = V::splat(0.0);
+        self.differences.resize(state.len(), [zero; ORDERS]);
+        self.trial.resize(state.len(), [zero; ORDERS]);
+        self.weights.resize(state.len(), [zero; ORDERS + 1]);
+        self.remainder.resize(state.len(), zero);
+        self.point.resize(state.len(), zero);
+        self.point.copy_from_slice(state);
+        self.evaluate(system, time);
+        for (differences, &value) in self.differences.iter_mut().zip(&self.remainder) {
+            *differences = [zero; ORDERS];
+            differences[0] = value;
+        }
+    }
+
+    /// Sets `remainder` to N at `point`.
+    #[inline(always)]
+    fn evaluate(&mut self, system: &mut impl Diagonal<Value = V>, time: V) {
+        for ((out, &rate), &value) in self.remainder.iter_mut().zip(system.rates()).zip(&self.point)
+        {
+            *out = -(rate * value);
+        }
+        system.add_rate(time, &self.point, &mut self.remainder);
+    }
+
+    /// Sets `weights`, and `point` to the predicted state.
+    #[inline(always)]
+    fn predict(&mut self, step: &Step<V>, rates: &[V], state: &[V]) {
+        // A loop of their own lets the long chains of the exponentials overlap.
+        for (decay, &rate) in self.point.iter_mut().zip(rates) {
+            *decay = exp(rate * step.length);
+        }
+        let (mut shares, mut carried) = (step.inverse_ages, step.carry);
+        for j in 0..ORDERS {
+            shares[j] = -(shares[j] * step.length);
+            carried[j] = carried[j] * step.used[j];
+        }
+        for (i, point) in self.point.iter_mut().enumerate() {
+            // Round j multiplies the polynomial under the integral by 1 − u h / age.
+            let mut weights = moments(rates[i] * step.length, *point);
+            for (j, &share) in shares.iter().enumerate() {
+                for m in (1..=ORDERS).rev() {
+                    if m > j {
+                        weights[m] = weights[m].mul_add(share, weights[m - 1]);
+                    }
+                }
+            }
+            let mut sum = V::splat(0.0);
+            for j in 0..ORDERS {
+                sum = (weights[j] * carried[j]).mul_add(self.differences[i][j], sum);
+            }
+            *point = sum.mul_add(step.length, *point * state[i]);
+            self.weights[i] = weights;
+        }
+    }
+
+    /// Corrects `point`, sets `trial`, and replaces `remainder` by the estimated error.
+    /// Returns the sum of squared errors that each order would have made, up to one factor.
+    #[inline(always)]
+    fn correct(&mut self, step: &Step<V>) -> [V; ORDERS] {
+        let mut squares = [V::splat(0.0); ORDERS];
+        for (i, remainder) in self.remainder.iter_mut().enumerate() {
+            let (old, new, weights) = (&self.differences[i], &mut self.trial[i], &self.weights[i]);
+            let (mut correction, mut error) = (V::splat(0.0), V::splat(0.0));
+            let mut difference = *remainder;
+            for j in 0..ORDERS {
+                new[j] = difference;
+                difference = (-step.carry[j]).mul_add(old[j], difference);
+                let term = weights[j + 1] * difference;
+                let change = (-weights[j]).mul_add(difference, term);
+                squares[j] = change.mul_add(change, squares[j]);
+                correction = term.mul_add(step.last[j], correction);
+                error = change.mul_add(step.last[j], error);
+            }
+            self.point[i] = correction.mul_add(step.length, self.point[i]);
+            *remainder = error * step.length;
+        }
+        squares
+    }
+
+    /// Tries a step in the `running` lanes. Returns where it passed, and by how much to lengthen it.
+    #[inline(always)]
+    fn attempt(
+        &mut self,
+        system: &mut impl Diagonal<Value = V>,
+        history: &mut History<V>,
+        (length, arrival): (V, V),
+        running: V::Mask,
+        state: &mut [V],
+    ) -> (V::Mask, V) {
+        let step = history.plan(length);
+        self.predict(&step, system.rates(), state);
+        self.evaluate(system, arrival);
+        let squares = self.correct(&step);
+        let error = system.error_norm(arrival, &self.point, &self.remainder, &self.control);
+
+        let accepted = running & error.less(V::splat(1.0));
+        copy_lanes(accepted, &self.point, state);
+        copy_lanes(accepted, self.trial.as_flattened(), self.differences.as_flattened_mut());
+        let gain = history.advance(&step, &squares, accepted);
+        // Repeated failures mean a jump in N, which only a low order measures.
+        let fallen = (history.order - 1.0).at_least(V::splat(1.0));
+        history.order = V::select(running & !accepted, fallen, history.order);
+        // Multistep methods need more caution than Runge–Kutta ones, and smoother steps.
+        let most = V::select(history.known.less(V::splat(5.0)), V::splat(4.0), V::splat(2.0));
+        (accepted, step_factor(fifth_root(error * gain * 2.0)).at_most(most))
+    }
+}
+
+impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
+    fn integrate(
+        &mut self,
+        system: &mut S,
+        state: &mut [V],
+        times: &[f64],
+        mut observe: impl FnMut(usize, &[V]),
+    ) -> Result<Outcome<V>> {
+        self.control.validate()?;
+        let mut outcome = Outcome::start(system.dimension(), state, times, self.control.max_steps)?;
+        let (start, end) = (times[0], times[times.len() - 1]);
+        let mut wanted = system.first_step(end - start, &self.control);
+        let mut history = History::new(wanted);
+        self.start(system, outcome.time, state);
+
+        for (index, &stop) in times.iter().enumerate() {
+            simd(
+                #[inline(always)]
+                || {
+                    while V::any(outcome.running(stop)) {
+                        let running = outcome.running(stop);
+                        let remaining = V::splat(stop) - outcome.time;
+                        let even = remaining / (remaining / wanted).map(f64::ceil);
+                        let (length, arrival) = outcome.step_towards(stop, even);
+                        let (accepted, factor) =
+                            self.attempt(system, &mut history, (length, arrival), running, state);
+                        outcome.time = V::select(accepted, arrival, outcome.time);
+                        wanted = V::select(running, length * factor, wanted);
+                        let least = (outcome.time.abs() + 1e-9 * (end - start)) * 1e-14;
+                        outcome.count_step(running, !accepted & wanted.less(least), end, state);
+                    }
+                },
+            );
+            observe(index, state);
+        }
+        Ok(outcome)
+    }
+}

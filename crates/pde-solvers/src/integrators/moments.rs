@@ -1,0 +1,99 @@
+//! The integrals of exp(z u) uᵐ over [0, 1] that exponential integrators weigh their terms with.
+
+use crate::Real;
+
+/// The highest power m, and the most values that an Adams predictor uses.
+pub(super) const ORDERS: usize = 6;
+
+/// Below this |z| the upward recurrence cancels, and a series takes over.
+const SMALL: f64 = 0.5;
+
+/// 1 / n!.
+const INVERSE_FACTORIALS: [f64; 16] = {
+    let mut terms = [1.0; 16];
+    let mut n = 1;
+    while n < terms.len() {
+        terms[n] = terms[n - 1] / n as f64;
+        n += 1;
+    }
+    terms
+};
+
+/// Σₙ xⁿ / (`first` + n)!, to `TERMS` terms.
+#[inline(always)]
+fn series<V: Real, const TERMS: usize>(x: V, first: usize) -> V {
+    let mut sum = V::splat(INVERSE_FACTORIALS[first + TERMS - 1]);
+    for n in (0..TERMS - 1).rev() {
+        sum = sum.mul_add(x, V::splat(INVERSE_FACTORIALS[first + n]));
+    }
+    sum
+}
+
+/// exp(z) for z ≤ 0, without branches, to an absolute error of about 1e-15.
+#[inline(always)]
+pub(super) fn exp<V: Real>(z: V) -> V {
+    // Adding this rounds to an integer, and leaves its biased exponent in the lowest bits.
+    const SHIFT: f64 = (3_u64 << 51) as f64 + 1023.0;
+    let z = z.at_least(V::splat(-100.0));
+    let shifted = z.mul_add(V::splat(std::f64::consts::LOG2_E), V::splat(SHIFT));
+    let reduced = (shifted - SHIFT).mul_add(V::splat(-std::f64::consts::LN_2), z);
+    let power_of_two = shifted.map(
+        #[inline(always)]
+        |value| f64::from_bits(value.to_bits() << 52),
+    );
+    series::<V, 13>(reduced, 0) * power_of_two
+}
+
+/// Iₘ = ∫₀¹ exp(z u) uᵐ du for m = 0, …, [`ORDERS`], given z ≤ 0 and `decay` = exp(z).
+///
+/// Integration by parts gives z Iₘ = exp(z) − m Iₘ₋₁, which is stable upwards for large |z| and
+/// downwards for small |z|.
+#[inline(always)]
+pub(super) fn moments<V: Real>(z: V, decay: V) -> [V; ORDERS + 1] {
+    let large = z.less(V::splat(-SMALL));
+    let mut moments = [V::splat(0.0); ORDERS + 1];
+    if V::any(!large) {
+        moments[ORDERS] =
+            series::<V, 7>(-z, ORDERS + 1) * (decay * (1.0 / INVERSE_FACTORIALS[ORDERS]));
+        for m in (1..=ORDERS).rev() {
+            let share = 1.0 / m as f64;
+            moments[m - 1] = (z * -share).mul_add(moments[m], decay * share);
+        }
+    }
+    if V::any(large) {
+        let inverse = V::splat(1.0) / z;
+        let boundary = decay * inverse;
+        let mut moment = boundary - inverse;
+        for (m, slot) in moments.iter_mut().enumerate() {
+            *slot = V::select(large, moment, *slot);
+            moment = (inverse * -(m as f64 + 1.0)).mul_add(moment, boundary);
+        }
+    }
+    moments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Simpson's rule on 20,000 intervals.
+    fn quadrature(z: f64, power: usize) -> f64 {
+        let integrand = |u: f64| (z * u).exp() * u.powi(power as i32);
+        let panel = |k: u32| {
+            let left = f64::from(k) * 1e-4;
+            integrand(left) + 4.0 * integrand(left + 5e-5) + integrand(left + 1e-4)
+        };
+        (0..10_000).map(panel).sum::<f64>() * 1e-4 / 6.0
+    }
+
+    #[test]
+    fn the_moments_match_quadrature_on_both_sides_of_the_switch() {
+        for z in [0.0, -1e-9, -0.01, -0.499, -0.501, -2.0, -7.0, -40.0, -150.0] {
+            assert!((exp(z) - f64::exp(z)).abs() < 1e-15, "{z}");
+            for (power, moment) in moments(z, exp(z)).into_iter().enumerate() {
+                let allowed = 1e-13 * 3_f64.powi(power as i32);
+                assert!((moment - quadrature(z, power)).abs() < allowed, "{z} {power}");
+            }
+        }
+    }
+}

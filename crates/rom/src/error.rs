@@ -71,6 +71,30 @@ pub enum Error {
         /// The last time at which the solution was finite.
         time: f64,
     },
+    /// An integrator gave up for another reason than divergence.
+    #[error(transparent)]
+    Solver(pde_solvers::Error),
+    /// A model was asked about a parameter that it was not trained for.
+    #[error(
+        "parameter {parameter} is {value}, outside the training range [{lower}, {upper}]: \
+         train on a wider range, or allow extrapolation"
+    )]
+    Extrapolation {
+        /// The parameter's index, from 0.
+        parameter: usize,
+        /// Its value.
+        value: f64,
+        /// Its least training value.
+        lower: f64,
+        /// Its greatest training value.
+        upper: f64,
+    },
+    /// A search for λ found only unstable models.
+    #[error("no λ up to {largest} gives a stable model: try larger ones, or fit a bounded model")]
+    NoStableModel {
+        /// The largest λ tried.
+        largest: f64,
+    },
     /// A file could not be read or written.
     #[error("cannot use {}: {source}", path.display())]
     Io {
@@ -87,6 +111,15 @@ pub enum Error {
         /// What is wrong with them.
         reason: String,
     },
+}
+
+impl From<pde_solvers::Error> for Error {
+    fn from(error: pde_solvers::Error) -> Self {
+        match error {
+            pde_solvers::Error::Diverged { time } => Self::Diverged { time },
+            other => Self::Solver(other),
+        }
+    }
 }
 
 impl Error {

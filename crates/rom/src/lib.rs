@@ -2,6 +2,7 @@
 
 mod error;
 mod linalg;
+pub mod opinf;
 mod pod;
 mod save;
 mod spline;

@@ -21,6 +21,22 @@ impl Spline {
     /// *A Practical Guide to Splines*, chapter IV). One, two and three knots give a constant, a
     /// line and a parabola.
     pub(crate) fn fit(knots: &[f64], values: MatRef<'_, f64>) -> Result<Self> {
+        Self::hermite(knots, values, |gaps, secants| {
+            slopes(gaps, secants).windows(2).map(|ends| [ends[0], ends[1]]).collect()
+        })
+    }
+
+    /// The straight lines between `values`.
+    pub(crate) fn linear(knots: &[f64], values: MatRef<'_, f64>) -> Result<Self> {
+        Self::hermite(knots, values, |_, secants| secants.iter().map(|&slope| [slope; 2]).collect())
+    }
+
+    /// `end_slopes` gives the slopes at both ends of each interval, from their lengths and secants.
+    fn hermite(
+        knots: &[f64],
+        values: MatRef<'_, f64>,
+        end_slopes: fn(&[f64], &[f64]) -> Vec<[f64; 2]>,
+    ) -> Result<Self> {
         let increasing = knots.windows(2).all(|pair| pair[0] < pair[1]);
         let finite = knots.iter().all(|knot| knot.is_finite());
         if knots.is_empty() || knots.len() != values.ncols() || !increasing || !finite {
@@ -32,12 +48,11 @@ impl Spline {
         for (entry, row) in values.row_iter().enumerate() {
             let secants: Vec<f64> =
                 gaps.iter().enumerate().map(|(k, gap)| (row[k + 1] - row[k]) / gap).collect();
-            let slopes = slopes(&gaps, &secants);
             pieces[entry][0] = row[0];
-            for (k, (gap, secant)) in gaps.iter().zip(&secants).enumerate() {
-                let bend = (slopes[k] + slopes[k + 1] - 2.0 * secant) / gap;
-                let curvature = (secant - slopes[k]) / gap - bend;
-                pieces[k * width + entry] = [row[k], slopes[k], curvature, bend / gap];
+            for (k, [start, end]) in end_slopes(&gaps, &secants).into_iter().enumerate() {
+                let bend = (start + end - 2.0 * secants[k]) / gaps[k];
+                let curvature = (secants[k] - start) / gaps[k] - bend;
+                pieces[k * width + entry] = [row[k], start, curvature, bend / gaps[k]];
             }
         }
         Ok(Self { knots: knots.to_vec(), pieces, width })

@@ -1,0 +1,242 @@
+//! The settings of a fit, and its steps from trajectories to a model.
+
+use std::sync::OnceLock;
+
+use faer::Mat;
+
+use super::bounded::Bounds;
+use super::model::Operators;
+use super::regression::{Regression, Spectrum};
+use super::search::Trial;
+use super::terms::Form;
+use super::{Block, Model, Stencil, Term, Trajectory};
+use crate::error::check_size;
+use crate::spline::Spline;
+use crate::{Error, Result, Save};
+
+/// How the λ of the penalty λ² Σ w² ‖O‖² is set, where the sum runs over the blocks.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Regularisation {
+    /// This λ, which may be 0.
+    Fixed(f64),
+    /// Of these values, the one whose model is stable and best predicts the training data.
+    Among(Vec<f64>),
+    /// The same search, over twelve decades that suit the data. Each w is multiplied by the size
+    /// of its block's features, so the model does not depend on units.
+    Automatic,
+}
+
+/// The form and the settings of a fit (Peherstorfer and Willcox, CMAME 306, 2016).
+///
+/// The operators O minimise ‖D Oᵀ − Z‖² + λ² Σ w² ‖O‖². Each row of D holds the features of one
+/// training state, and that row of Z its derivative or, for a discrete model, the next state.
+#[derive(Clone, Debug)]
+pub struct Inference {
+    blocks: Vec<Block>,
+    discrete: bool,
+    stencil: Stencil,
+    regularisation: Regularisation,
+    penalties: Vec<(Term, f64)>,
+    horizon: f64,
+    interpolated: bool,
+    decay: Option<f64>,
+}
+
+impl Inference {
+    /// A model of dq/dt with these terms, each a [`Term`] or a [`Block`].
+    pub fn continuous(terms: impl IntoIterator<Item = impl Into<Block>>) -> Self {
+        Self {
+            blocks: terms.into_iter().map(Into::into).collect(),
+            discrete: false,
+            stencil: Stencil::Nearest(4),
+            regularisation: Regularisation::Automatic,
+            penalties: Vec::new(),
+            horizon: 1.0,
+            interpolated: false,
+            decay: None,
+        }
+    }
+
+    /// A model of the next state with these terms. The training times must be evenly spaced.
+    pub fn discrete(terms: impl IntoIterator<Item = impl Into<Block>>) -> Self {
+        Self { discrete: true, ..Self::continuous(terms) }
+    }
+
+    /// Sets how a continuous model finds derivatives that are not given. The default is
+    /// `Stencil::Nearest(4)`.
+    pub fn stencil(self, stencil: Stencil) -> Self {
+        Self { stencil, ..self }
+    }
+
+    /// Sets how λ is found. The default is [`Regularisation::Automatic`].
+    pub fn regularisation(self, regularisation: Regularisation) -> Self {
+        Self { regularisation, ..self }
+    }
+
+    /// Sets the weight w of the penalty on the blocks of `term`. The default is 1.
+    pub fn penalty(mut self, term: Term, weight: f64) -> Self {
+        self.penalties.push((term, weight));
+        self
+    }
+
+    /// Makes the search for λ require stability for this many times the length of each
+    /// trajectory, with the inputs held at their last values. The default is 1.
+    pub fn horizon(self, horizon: f64) -> Self {
+        Self { horizon, ..self }
+    }
+
+    /// Fits operators for each value of the one parameter, and joins them entry by entry with a
+    /// not-a-knot cubic spline. A bounded model joins them linearly, which keeps it bounded.
+    pub fn interpolated(self) -> Self {
+        Self { interpolated: true, ..self }
+    }
+
+    /// Requires qᵀH q² = 0 and qᵀA q ≤ −`decay` ‖q‖² for all q, over the whole range of the
+    /// parameters. Then ‖q‖ grows no faster than ‖c + B u‖ drives it, and with a positive `decay`
+    /// it stays below the larger of its initial value and max ‖c + B u‖ / `decay`.
+    pub fn bounded(self, decay: f64) -> Self {
+        Self { decay: Some(decay), ..self }
+    }
+
+    /// Fits one model to all `trajectories`.
+    ///
+    /// # Errors
+    /// If the data or the settings do not fit together, or no λ of a search gives a stable model.
+    pub fn fit(&self, trajectories: &[Trajectory<'_>]) -> Result<Model> {
+        self.check()?;
+        let mut blank = self.blank_model(trajectories)?;
+        let bounds =
+            self.decay.map(|decay| Bounds::new(&blank.form, &blank.ranges, decay)).transpose()?;
+        let mut groups = vec![trajectories.to_vec()];
+        if self.interpolated {
+            (groups, blank.weights) =
+                self.interpolation(trajectories).map(|(g, w)| (g, Some(w)))?;
+        }
+        let spectra =
+            groups.iter().map(|group| self.decompose(&blank, group)).collect::<Result<Vec<_>>>()?;
+
+        // `solve_at` is 0 where the penalty is already part of the data.
+        let model = |lambda: f64, solve_at: f64| -> Result<Model> {
+            let solve = |spectrum: &Spectrum| match &bounds {
+                Some(bounds) => bounds.solve(spectrum, solve_at).map(Operators),
+                None => Ok(Operators(spectrum.solve(solve_at))),
+            };
+            let operators = spectra.iter().map(solve).collect::<Result<_>>()?;
+            let model = Model { operators, lambda, ..blank.clone() };
+            model.validate().map(|()| model)
+        };
+        let candidates = match &self.regularisation {
+            Regularisation::Fixed(lambda) => return model(*lambda, 0.0),
+            Regularisation::Among(candidates) => candidates.clone(),
+            Regularisation::Automatic => {
+                let largest = spectra.iter().map(Spectrum::largest).fold(0.0, f64::max);
+                (0..=24).map(|k| largest * 10_f64.powf(-0.5 * f64::from(k))).collect()
+            }
+        };
+        Trial::new(trajectories, self.horizon, blank.step)?
+            .best(&candidates, |lambda| model(lambda, lambda))
+    }
+
+    fn check(&self) -> Result<()> {
+        let (lambdas, is_search) = match &self.regularisation {
+            Regularisation::Fixed(lambda) => (std::slice::from_ref(lambda), false),
+            Regularisation::Among(candidates) => (candidates.as_slice(), true),
+            Regularisation::Automatic => (&[0.0][..], true),
+        };
+        let is_valid = |value: f64| value.is_finite() && value >= 0.0;
+        if lambdas.is_empty() {
+            return Err(Error::invalid("the number of values of λ", 0, "at least 1"));
+        }
+        if let Some(lambda) = lambdas.iter().find(|&&lambda| !is_valid(lambda)) {
+            return Err(Error::invalid("λ", lambda, "finite and at least 0"));
+        }
+        for &(_, weight) in &self.penalties {
+            if !is_valid(weight) || (is_search && weight == 0.0) {
+                let expected = "finite and positive, or 0 with a fixed λ";
+                return Err(Error::invalid("the weight of a penalty", weight, expected));
+            }
+        }
+        if !(1.0..=1e6).contains(&self.horizon) {
+            return Err(Error::invalid("the horizon", self.horizon, "from 1 to 1e6"));
+        }
+        if self.decay.is_some() && self.discrete {
+            return Err(Error::invalid("a bounded model", "discrete", "continuous"));
+        }
+        Ok(())
+    }
+
+    /// Checks the data, and returns all of the model but its operators.
+    fn blank_model(&self, trajectories: &[Trajectory<'_>]) -> Result<Model> {
+        let none = || Error::invalid("the number of trajectories", 0, "at least 1");
+        let first = trajectories.first().ok_or_else(none)?;
+        trajectories.iter().try_for_each(|trajectory| trajectory.check(first))?;
+        let form = Form {
+            blocks: self.blocks.clone(),
+            rank: first.states.nrows(),
+            inputs: first.inputs.nrows(),
+        };
+        form.check(first.parameters.len())?;
+
+        let range = |index: usize| {
+            let values = || trajectories.iter().map(|trajectory| trajectory.parameters[index]);
+            [values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max)]
+        };
+        let states = trajectories.iter().flat_map(|trajectory| trajectory.states.col_iter());
+        let scale = states.map(|state| state.norm_l2()).fold(0.0, f64::max);
+        if scale == 0.0 {
+            return Err(Error::NoData);
+        }
+        Ok(Model {
+            form,
+            operators: Vec::new(),
+            weights: None,
+            ranges: (0..first.parameters.len()).map(range).collect(),
+            step: self.discrete.then(|| first.mean_step()).transpose()?,
+            scale,
+            lambda: 0.0,
+            engine: OnceLock::new(),
+        })
+    }
+
+    /// The trajectories of each value of the parameter, and each value's weight at any other.
+    fn interpolation<'a>(
+        &self,
+        trajectories: &[Trajectory<'a>],
+    ) -> Result<(Vec<Vec<Trajectory<'a>>>, Spline)> {
+        check_size("the number of interpolated parameters", trajectories[0].parameters.len(), 1)?;
+        let mut sorted = trajectories.to_vec();
+        sorted.sort_by(|a, b| a.parameters[0].total_cmp(&b.parameters[0]));
+        let groups: Vec<_> =
+            sorted.chunk_by(|a, b| a.parameters == b.parameters).map(<[_]>::to_vec).collect();
+        let knots: Vec<f64> = groups.iter().map(|group| group[0].parameters[0]).collect();
+        let identity = Mat::identity(knots.len(), knots.len());
+        let join = if self.decay.is_some() { Spline::linear } else { Spline::fit };
+        Ok((groups, join(&knots, identity.as_ref())?))
+    }
+
+    /// Sets up the regression on `trajectories`, and decomposes it.
+    fn decompose(&self, blank: &Model, trajectories: &[Trajectory<'_>]) -> Result<Spectrum> {
+        let mut regression =
+            Regression::new(&blank.form, trajectories.iter().map(|t| t.times.len()).sum());
+        for trajectory in trajectories {
+            regression.observe(&match blank.step {
+                Some(step) => trajectory.with_successors(step)?,
+                None => trajectory.with_slopes(self.stencil)?,
+            });
+        }
+        let sizes = regression.block_sizes();
+        let weights = self.blocks.iter().map(|block| {
+            let given = self.penalties.iter().rfind(|(term, _)| *term == block.term);
+            given.map_or(1.0, |&(_, weight)| weight)
+        });
+        let scales: Vec<f64> = match self.regularisation {
+            Regularisation::Fixed(lambda) => {
+                regression.penalise(weights.map(|weight| lambda * weight));
+                regression.block_sizes()
+            }
+            Regularisation::Among(_) => weights.collect(),
+            Regularisation::Automatic => weights.zip(sizes).map(|(w, size)| w * size).collect(),
+        };
+        regression.decompose(&scales)
+    }
+}

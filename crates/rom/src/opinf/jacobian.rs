@@ -1,0 +1,121 @@
+//! The LU factors of shift·I − J in each lane, where J is a model's exact Jacobian.
+
+use pde_solvers::{Lanes, Real, simd};
+
+use super::dissipative::lower_triangle;
+use super::pack::Packed;
+use super::terms::{Form, Term};
+
+/// One term of a feature's derivative with respect to an entry of the state.
+struct Partial {
+    feature: usize,
+    /// The feature's other factors, as positions in the list of states, inputs and parameters.
+    factors: Vec<usize>,
+}
+
+pub(super) struct Jacobian {
+    /// The terms of each column of J.
+    partials: Vec<Vec<Partial>>,
+    variables: Vec<Lanes>,
+    /// L and U, column by column, with the reciprocals of the pivots on the diagonal.
+    factors: Vec<Lanes>,
+}
+
+impl Jacobian {
+    pub(super) fn new(form: &Form) -> Self {
+        let mut partials: Vec<Vec<Partial>> = (0..form.rank).map(|_| Vec::new()).collect();
+        for (block, columns) in form.columns() {
+            for (feature, mut monomial) in columns.zip(monomials(form, block.term)) {
+                monomial.extend(block.parameter.map(|index| form.rank + form.inputs + index));
+                for position in (0..monomial.len()).filter(|&at| monomial[at] < form.rank) {
+                    let mut factors = monomial.clone();
+                    partials[factors.remove(position)].push(Partial { feature, factors });
+                }
+            }
+        }
+        Self { partials, variables: Vec::new(), factors: vec![Lanes::ZERO; form.rank * form.rank] }
+    }
+
+    /// Factors at the given state, inputs and parameters. Lanes cannot pivot apart, so none does:
+    /// a poor pivot fails the step's error test, and the shorter step has a stronger diagonal.
+    pub(super) fn factor<E: Real>(
+        &mut self,
+        operators: &Packed<E>,
+        variables: [&[Lanes]; 3],
+        shift: Lanes,
+    ) {
+        self.variables.clear();
+        self.variables.extend(variables.into_iter().flatten());
+        let rank = self.partials.len();
+        simd(
+            #[inline(always)]
+            || {
+                for (index, partials) in self.partials.iter().enumerate() {
+                    let (done, rest) = self.factors.split_at_mut(index * rank);
+                    let column = &mut rest[..rank];
+                    column.fill(Lanes::ZERO);
+                    column[index] = shift;
+                    for partial in partials {
+                        let mut slope = Lanes::splat(-1.0);
+                        for &factor in &partial.factors {
+                            slope = slope * self.variables[factor];
+                        }
+                        operators.add_column(partial.feature, slope, column);
+                    }
+                    eliminate(done, column);
+                    let pivot = Lanes::splat(1.0) / column[index];
+                    column[index] = pivot;
+                    for entry in &mut column[index + 1..] {
+                        *entry = *entry * pivot;
+                    }
+                }
+            },
+        );
+    }
+
+    /// Overwrites `rhs` with (shift·I − J)⁻¹ `rhs`.
+    pub(super) fn solve(&self, rhs: &mut [Lanes]) {
+        simd(
+            #[inline(always)]
+            || {
+                eliminate(&self.factors, rhs);
+                for (k, column) in self.factors.chunks_exact(rhs.len()).enumerate().rev() {
+                    rhs[k] = rhs[k] * column[k];
+                    let solved = rhs[k];
+                    subtract(&mut rhs[..k], column, solved);
+                }
+            },
+        );
+    }
+}
+
+/// Forward substitution with the columns of L that `factors` holds.
+#[inline(always)]
+fn eliminate(factors: &[Lanes], vector: &mut [Lanes]) {
+    for (k, column) in factors.chunks_exact(vector.len()).enumerate() {
+        let solved = vector[k];
+        subtract(&mut vector[k + 1..], &column[k + 1..], solved);
+    }
+}
+
+#[inline(always)]
+fn subtract(target: &mut [Lanes], column: &[Lanes], factor: Lanes) {
+    for (target, &entry) in target.iter_mut().zip(column) {
+        *target = entry.mul_add(-factor, *target);
+    }
+}
+
+/// The factors of each feature of `term`, as positions in the list of states and then inputs.
+fn monomials(form: &Form, term: Term) -> Vec<Vec<usize>> {
+    let (states, inputs) = (0..form.rank, form.rank..form.rank + form.inputs);
+    match term {
+        Term::Constant => vec![Vec::new()],
+        Term::Linear => states.map(|i| vec![i]).collect(),
+        Term::Quadratic => lower_triangle(form.rank).map(|(i, j)| vec![i, j]).collect(),
+        Term::Cubic => {
+            states.flat_map(|i| lower_triangle(i + 1).map(move |(j, k)| vec![i, j, k])).collect()
+        }
+        Term::Input => inputs.map(|input| vec![input]).collect(),
+        Term::Bilinear => inputs.flat_map(|u| states.clone().map(move |i| vec![u, i])).collect(),
+    }
+}

@@ -1,0 +1,289 @@
+//! Batched prediction: threads share out the packs, and each pack advances in SIMD lanes.
+
+use faer::MatRef;
+use pde_solvers::{
+    Control, DormandPrince8, ExponentialAdams, Integrator, LANES, Lanes, Real, Rosenbrock, System,
+    simd,
+};
+use rayon::prelude::*;
+
+use super::engine::{Engine, Frame, Method};
+use super::system::Dynamics;
+use super::trajectory::{EVEN_SPACING, check_times};
+use super::{Batch, Model};
+use crate::{Error, Result};
+
+/// The steps, beyond one for each time, after which a sample is taken to be stiff in a way that
+/// its linear term did not show, and is solved again implicitly.
+const PATIENCE: usize = 20_000;
+/// The most implicit steps, beyond one for each time.
+const MOST_STEPS: usize = 1_000_000;
+/// The most steps of a discrete model.
+const MOST_ITERATIONS: f64 = 1e9;
+
+/// The reduced states of a batch at the times that were asked for.
+#[derive(Debug)]
+pub struct Prediction {
+    rank: usize,
+    times: usize,
+    /// Sample by sample, and within that time by time.
+    states: Vec<f64>,
+    failures: Vec<(usize, Error)>,
+    extrapolated: Vec<usize>,
+}
+
+impl Prediction {
+    /// One sample's states, with a column for each time, or `None` past the end of the batch.
+    pub fn states(&self, sample: usize) -> Option<MatRef<'_, f64>> {
+        let states = self.states.chunks_exact(self.rank * self.times).nth(sample)?;
+        Some(MatRef::from_column_major_slice(states, self.rank, self.times))
+    }
+
+    /// The states at the last time, with a column for each sample.
+    pub fn final_states(&self) -> MatRef<'_, f64> {
+        let length = self.rank * self.times;
+        let all = MatRef::from_column_major_slice(&self.states, length, self.states.len() / length);
+        all.subrows(length - self.rank, self.rank)
+    }
+
+    /// The samples that did not reach the last time, in order, each with the reason.
+    pub fn failures(&self) -> &[(usize, Error)] {
+        &self.failures
+    }
+
+    /// The samples with a parameter outside the training range, in order.
+    pub fn extrapolated(&self) -> &[usize] {
+        &self.extrapolated
+    }
+}
+
+impl Model {
+    /// The states of every sample at `times`, the first of which is that of the initial states.
+    ///
+    /// The integrator is chosen to suit the model. A sample's result depends neither on the rest
+    /// of its batch nor on the number of threads. For a discrete model, the times must be whole
+    /// steps apart.
+    ///
+    /// # Errors
+    /// [`Error::Diverged`] if a sample blows up, [`Error::Extrapolation`] if a parameter is outside
+    /// the training range, or another if the batch does not fit the model.
+    pub fn predict(&self, batch: &Batch<'_>, times: &[f64]) -> Result<Prediction> {
+        let mut prediction = self.predict_each(batch, times)?;
+        match std::mem::take(&mut prediction.failures).into_iter().next() {
+            Some((_, error)) => Err(error),
+            None => Ok(prediction),
+        }
+    }
+
+    /// Like [`Model::predict`], but a sample that fails spares the others: its states are NaN from
+    /// then on, and [`Prediction::failures`] lists it.
+    pub fn predict_each(&self, batch: &Batch<'_>, times: &[f64]) -> Result<Prediction> {
+        batch.check(self)?;
+        check_times(times)?;
+        let extrapolated = self.extrapolated(batch)?;
+        let job = Job::new(self, batch, times)?;
+        let length = self.rank() * times.len();
+        let mut states = zeros(length.saturating_mul(batch.samples()))?;
+        // Handing a share to another thread costs about as much as a pack of a tiny model.
+        let least_share = 1 + 4000 / (self.rank() * self.form.features());
+        let failures =
+            (states.par_chunks_mut(LANES * length).with_min_len(least_share).enumerate())
+                .map_init(
+                    || Worker::new(&job, job.method),
+                    |worker, (pack, out)| worker.run(pack * LANES, out),
+                )
+                .flatten_iter()
+                .collect();
+        Ok(Prediction { rank: self.rank(), times: times.len(), states, failures, extrapolated })
+    }
+
+    fn extrapolated(&self, batch: &Batch<'_>) -> Result<Vec<usize>> {
+        let mut samples = Vec::new();
+        for (sample, parameters) in batch.parameters.col_iter().enumerate() {
+            match self.check_range(parameters.iter().copied()) {
+                Ok(()) => {}
+                Err(_) if batch.may_extrapolate => samples.push(sample),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(samples)
+    }
+}
+
+fn zeros(count: usize) -> Result<Vec<f64>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(count).map_err(|_| {
+        Error::invalid("the number of values to predict", count, "one that fits in memory")
+    })?;
+    values.resize(count, 0.0);
+    Ok(values)
+}
+
+/// What all packs of a prediction share.
+struct Job<'a> {
+    model: &'a Model,
+    engine: &'a Engine,
+    batch: &'a Batch<'a>,
+    times: &'a [f64],
+    method: Method,
+}
+
+impl<'a> Job<'a> {
+    fn new(model: &'a Model, batch: &'a Batch<'a>, times: &'a [f64]) -> Result<Self> {
+        let engine = model.engine.get_or_init(|| Engine::new(model));
+        let method = match model.step {
+            Some(step) => check_whole_steps(times, step).map(|()| Method::Discrete)?,
+            None => engine.choose(span(times), times.len()),
+        };
+        Ok(Self { model, engine, batch, times, method })
+    }
+
+    fn control(&self, method: Method) -> Control {
+        let steps = if method == Method::Implicit { MOST_STEPS } else { PATIENCE };
+        Control { max_steps: steps + self.times.len(), ..Control::tolerance(self.batch.tolerance) }
+    }
+
+    /// About the part of the span at which the method's first step meets the tolerance.
+    fn first_step(&self, method: Method) -> f64 {
+        let tolerance = self.batch.tolerance;
+        let stiffness = 1.0 + self.engine.stiffness(span(self.times));
+        match method {
+            Method::Exponential => 0.1 * (tolerance / stiffness).sqrt(),
+            Method::Implicit => tolerance.powf(0.2) / stiffness,
+            Method::Explicit | Method::Discrete => 0.5 * tolerance.powf(0.125),
+        }
+    }
+}
+
+fn span(times: &[f64]) -> f64 {
+    times[times.len() - 1] - times[0]
+}
+
+fn check_whole_steps(times: &[f64], step: f64) -> Result<()> {
+    for &time in times {
+        let steps = (time - times[0]) / step;
+        let slack = (EVEN_SPACING * steps).min(0.01);
+        if (steps - steps.round()).abs() > slack || steps > MOST_ITERATIONS {
+            let expected =
+                format!("up to 1e9 whole steps of {step} after the first, in a discrete model");
+            return Err(Error::invalid("a time", time, expected));
+        }
+    }
+    Ok(())
+}
+
+enum Stepper {
+    Discrete(Vec<Lanes>),
+    Explicit(DormandPrince8<Lanes>),
+    Exponential(ExponentialAdams<Lanes>),
+    Implicit(Rosenbrock<Lanes>),
+}
+
+/// How each lane of a pack ended.
+type Ends = [pde_solvers::Result<()>; LANES];
+
+/// The workspace of one thread.
+struct Worker<'a> {
+    job: &'a Job<'a>,
+    frame: &'a Frame,
+    dynamics: Dynamics<'a>,
+    stepper: Stepper,
+    state: Vec<Lanes>,
+    /// The state in the model's own coordinates.
+    restored: Vec<Lanes>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(job: &'a Job<'a>, method: Method) -> Self {
+        let (frame, control) = (job.engine.frame(method), job.control(method));
+        let state = vec![Lanes::ZERO; job.model.rank()];
+        let stepper = match method {
+            Method::Discrete => Stepper::Discrete(state.clone()),
+            Method::Explicit => Stepper::Explicit(DormandPrince8::new(control)),
+            Method::Exponential => Stepper::Exponential(ExponentialAdams::new(control)),
+            Method::Implicit => Stepper::Implicit(Rosenbrock::new(control)),
+        };
+        let dynamics = Dynamics::new(job.model, frame, job.batch, job.first_step(method));
+        Self { job, frame, dynamics, stepper, restored: state.clone(), state }
+    }
+
+    /// Writes the states of the pack that starts at sample `first`, and returns its failures.
+    fn run(&mut self, first: usize, out: &mut [f64]) -> Vec<(usize, Error)> {
+        let mut ends = self.advance(first, [true; LANES], out);
+        let is_slow = |lane: usize| matches!(ends[lane], Err(pde_solvers::Error::StepLimit { .. }));
+        let slow: [bool; LANES] = std::array::from_fn(is_slow);
+        if slow.contains(&true) && self.job.method != Method::Implicit {
+            let again = Worker::new(self.job, Method::Implicit).advance(first, slow, out);
+            for lane in (0..LANES).filter(|&lane| slow[lane]) {
+                ends[lane] = again[lane].clone();
+            }
+        }
+        let samples = first..self.job.batch.samples();
+        samples.zip(ends).filter_map(|(sample, end)| Some((sample, end.err()?.into()))).collect()
+    }
+
+    /// Solves the pack, and writes the states of the `wanted` lanes.
+    fn advance(&mut self, first: usize, wanted: [bool; LANES], out: &mut [f64]) -> Ends {
+        let Self { job, frame, dynamics, stepper, state, restored } = self;
+        let (rank, times) = (state.len(), job.times);
+        let observe = |index: usize, state: &[Lanes]| {
+            simd(
+                #[inline(always)]
+                || frame.restore(state, restored),
+            );
+            let samples = out.chunks_exact_mut(rank * times.len()).enumerate();
+            for (lane, sample) in samples.filter(|&(lane, _)| wanted[lane]) {
+                for (value, pack) in sample[index * rank..].iter_mut().zip(&*restored) {
+                    *value = pack.0[lane];
+                }
+            }
+        };
+        dynamics.load(first, state);
+        let outcome = match stepper {
+            Stepper::Discrete(next) => {
+                let step = job.model.step.unwrap_or(1.0);
+                return iterate(dynamics, [state, next], times, step, observe);
+            }
+            Stepper::Explicit(method) => method.integrate(dynamics, state, times, observe),
+            Stepper::Implicit(method) => method.integrate(dynamics, state, times, observe),
+            Stepper::Exponential(method) => {
+                dynamics.find_rates();
+                method.integrate(dynamics, state, times, observe)
+            }
+        };
+        std::array::from_fn(|lane| outcome.as_ref().map_err(Clone::clone)?.check(lane))
+    }
+}
+
+/// Applies a discrete model's map, as an integrator would take steps.
+fn iterate(
+    dynamics: &mut Dynamics<'_>,
+    [state, next]: [&mut [Lanes]; 2],
+    times: &[f64],
+    step: f64,
+    mut observe: impl FnMut(usize, &[Lanes]),
+) -> Ends {
+    let mut taken = 0.0;
+    let mut failed_at = Lanes::splat(f64::INFINITY);
+    for (index, stop) in times.iter().enumerate() {
+        while taken < ((stop - times[0]) / step).round() {
+            let time = Lanes::splat(times[0] + taken * step);
+            next.fill(Lanes::ZERO);
+            dynamics.add_rate(time, state, next);
+            state.copy_from_slice(next);
+            let bounded = dynamics.is_bounded(state);
+            if Lanes::any(!bounded) {
+                failed_at = Lanes::select(bounded, failed_at, failed_at.at_most(time));
+                for value in state.iter_mut() {
+                    *value = Lanes::select(bounded, *value, Lanes::splat(f64::NAN));
+                }
+            }
+            taken += 1.0;
+        }
+        observe(index, state);
+    }
+    failed_at.0.map(|time| match time.is_finite() {
+        true => Err(pde_solvers::Error::Diverged { time }),
+        false => Ok(()),
+    })
+}

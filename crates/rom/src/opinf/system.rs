@@ -1,0 +1,282 @@
+//! A model as a system of differential equations, with a sample in each lane.
+
+use pde_solvers::{Control, Diagonal, LANES, Lanes, Real, Stiff, System, simd};
+
+use super::batch::{Batch, Inputs};
+use super::engine::Frame;
+use super::jacobian::Jacobian;
+use super::pack::{Packed, gather};
+use super::{Model, Term};
+
+/// Below this part of a sample's size, errors count absolutely and not relative to the state.
+const FLOOR: f64 = 0.01;
+
+/// One pack of a batch, in the coordinates z of a [`Frame`].
+pub(super) struct Dynamics<'a> {
+    model: &'a Model,
+    frame: &'a Frame,
+    batch: &'a Batch<'a>,
+    /// The index of the pack's first sample.
+    first: usize,
+    parameters: Vec<Lanes>,
+    inputs: Vec<Lanes>,
+    /// One sample's inputs, for the user's function to write.
+    one_input: Vec<f64>,
+    /// Each lane's own operators, if the model is interpolated.
+    blended: Option<Packed<Lanes>>,
+    /// The weight of each set of operators in those.
+    weights: Vec<Lanes>,
+    /// q = V z at the latest evaluation.
+    point: Vec<Lanes>,
+    features: Vec<Lanes>,
+    rates: Vec<Lanes>,
+    /// The norms below which errors count absolutely, and above which a state has diverged.
+    floor: Lanes,
+    ceiling: Lanes,
+    /// The first step to try, as a part of the span.
+    first_step: f64,
+    jacobian: Option<Jacobian>,
+}
+
+impl<'a> Dynamics<'a> {
+    pub(super) fn new(
+        model: &'a Model,
+        frame: &'a Frame,
+        batch: &'a Batch<'a>,
+        first_step: f64,
+    ) -> Self {
+        let zeros = |count| vec![Lanes::ZERO; count];
+        Self {
+            model,
+            frame,
+            batch,
+            first: 0,
+            parameters: zeros(model.ranges.len()),
+            inputs: zeros(model.form.inputs),
+            one_input: vec![0.0; model.form.inputs],
+            blended: model.weights.as_ref().map(|_| Packed::zeros_like(&frame.operators[0])),
+            weights: zeros(model.operators.len()),
+            point: zeros(model.rank()),
+            features: zeros(model.form.features()),
+            rates: zeros(model.rank()),
+            floor: Lanes::ZERO,
+            ceiling: Lanes::ZERO,
+            first_step,
+            jacobian: None,
+        }
+    }
+
+    /// Takes on the samples from `first` on, and writes their initial z to `state`.
+    pub(super) fn load(&mut self, first: usize, state: &mut [Lanes]) {
+        self.first = first;
+        gather(self.batch.initial, first, &mut self.point);
+        gather(self.batch.parameters, first, &mut self.parameters);
+        if let Inputs::Constant(inputs) = self.batch.inputs {
+            gather(inputs, first, &mut self.inputs);
+        }
+        simd(
+            #[inline(always)]
+            || {
+                self.interpolate();
+                transform(
+                    self.frame.modes.as_ref().map(|[_, inverse]| inverse),
+                    &self.point,
+                    state,
+                );
+                let size = norm(&self.point).at_least(Lanes::splat(self.model.scale));
+                self.floor = (size * FLOOR).at_least(Lanes::splat(1e-100));
+                let is_fitted = self.model.scale > 0.0;
+                self.ceiling =
+                    if is_fitted { size * self.batch.growth } else { Lanes::splat(1e150) };
+            },
+        );
+    }
+
+    /// Sets each lane's rates to the diagonal of V⁻¹A V, where that is negative.
+    pub(super) fn find_rates(&mut self) {
+        for row in 0..self.model.rank() {
+            let mut rate = Lanes::ZERO;
+            for (block, columns) in self.model.form.columns_of(Term::Linear) {
+                let diagonal = match &self.frame.modes {
+                    Some([modes, _]) => {
+                        columns.enumerate().fold(Lanes::ZERO, |sum, (k, column)| {
+                            sum + self.entry(row, column) * modes.entry(k, row)
+                        })
+                    }
+                    None => self.entry(row, columns.start + row),
+                };
+                rate += block.parameter.map_or(diagonal, |index| diagonal * self.parameters[index]);
+            }
+            self.rates[row] = rate.at_most(Lanes::ZERO);
+        }
+    }
+
+    /// Where `state`, in plain coordinates, has not diverged.
+    pub(super) fn is_bounded(&self, state: &[Lanes]) -> <Lanes as Real>::Mask {
+        norm(state).less(self.ceiling)
+    }
+
+    #[inline(always)]
+    fn interpolate(&mut self) {
+        if let (Some(spline), Some(blended)) = (&self.model.weights, &mut self.blended) {
+            for lane in 0..LANES {
+                let values = spline.at(self.parameters[0].0[lane]);
+                self.weights.iter_mut().zip(values).for_each(|(pack, value)| pack.0[lane] = value);
+            }
+            blended.blend(&self.frame.operators, &self.weights);
+        }
+    }
+
+    #[inline(always)]
+    fn entry(&self, row: usize, column: usize) -> Lanes {
+        match &self.blended {
+            Some(blended) => blended.entry(row, column),
+            None => self.frame.operators[0].entry(row, column),
+        }
+    }
+
+    fn update_inputs(&mut self, time: Lanes) {
+        let Inputs::Varying(function) = self.batch.inputs else { return };
+        for lane in 0..LANES {
+            // A spare lane repeats the last sample, whose inputs are still in place.
+            if self.first + lane < self.batch.samples() {
+                function(self.first + lane, time.0[lane], &mut self.one_input);
+            }
+            for (pack, &value) in self.inputs.iter_mut().zip(&self.one_input) {
+                pack.0[lane] = value;
+            }
+        }
+    }
+
+    /// Adds the terms at `state`, all of them or `only` some, for the latest inputs.
+    #[inline(never)]
+    fn add_terms(&mut self, state: &[Lanes], only: Option<&[Term]>, out: &mut [Lanes]) {
+        simd(
+            #[inline(always)]
+            || {
+                let form = &self.model.form;
+                self.frame.restore(state, &mut self.point);
+                form.fill(&self.point, &self.inputs, &self.parameters, &mut self.features);
+                if let Some(kept) = only {
+                    for (_, columns) in
+                        form.columns().filter(|(block, _)| !kept.contains(&block.term))
+                    {
+                        self.features[columns].fill(Lanes::ZERO);
+                    }
+                }
+                match &self.blended {
+                    Some(blended) => blended.add_product(&self.features, out),
+                    None => self.frame.operators[0].add_product(&self.features, out),
+                }
+            },
+        );
+    }
+}
+
+impl Frame {
+    /// Writes q = V z.
+    #[inline(always)]
+    pub(super) fn restore(&self, state: &[Lanes], out: &mut [Lanes]) {
+        transform(self.modes.as_ref().map(|[modes, _]| modes), state, out);
+    }
+}
+
+/// Writes `matrix` times `vector`, where `None` is the identity.
+#[inline(always)]
+fn transform(matrix: Option<&Packed<f64>>, vector: &[Lanes], out: &mut [Lanes]) {
+    match matrix {
+        Some(matrix) => {
+            out.fill(Lanes::ZERO);
+            matrix.add_product(vector, out);
+        }
+        None => out.copy_from_slice(vector),
+    }
+}
+
+#[inline(always)]
+fn norm(vector: &[Lanes]) -> Lanes {
+    let mut sum = Lanes::ZERO;
+    for &value in vector {
+        sum += value * value;
+    }
+    sum.sqrt()
+}
+
+impl System for Dynamics<'_> {
+    type Value = Lanes;
+
+    fn dimension(&self) -> usize {
+        self.model.rank()
+    }
+
+    fn add_linear(&mut self, state: &[Lanes], out: &mut [Lanes]) {
+        self.add_terms(state, Some(&[Term::Linear]), out);
+    }
+
+    fn add_nonlinear(&mut self, state: &[Lanes], out: &mut [Lanes]) {
+        self.add_terms(
+            state,
+            Some(&[Term::Constant, Term::Quadratic, Term::Cubic, Term::Bilinear]),
+            out,
+        );
+    }
+
+    fn add_input(&mut self, time: Lanes, out: &mut [Lanes]) {
+        self.update_inputs(time);
+        self.add_terms(&vec![Lanes::ZERO; out.len()], Some(&[Term::Input]), out);
+    }
+
+    fn add_rate(&mut self, time: Lanes, state: &[Lanes], out: &mut [Lanes]) {
+        self.update_inputs(time);
+        self.add_terms(state, None, out);
+    }
+
+    fn first_step(&self, span: f64, _control: &Control) -> Lanes {
+        Lanes::splat(self.first_step * span)
+    }
+
+    /// Relative to the norm of q at the latest evaluation, which is near the step's end. Beyond
+    /// the ceiling no step passes, so the integrator stops at the time of crossing it.
+    #[inline(always)]
+    fn error_norm(
+        &self,
+        _time: Lanes,
+        _state: &[Lanes],
+        error: &[Lanes],
+        control: &Control,
+    ) -> Lanes {
+        let size = norm(&self.point);
+        let relative = norm(error) / (size.at_least(self.floor) * control.relative);
+        Lanes::select(size.less(self.ceiling), relative, Lanes::splat(f64::INFINITY))
+    }
+}
+
+impl Diagonal for Dynamics<'_> {
+    #[inline(always)]
+    fn rates(&self) -> &[Lanes] {
+        &self.rates
+    }
+}
+
+/// Only in plain coordinates.
+impl Stiff for Dynamics<'_> {
+    fn factor(&mut self, time: Lanes, state: &[Lanes], shift: Lanes) {
+        self.update_inputs(time);
+        let jacobian = self.jacobian.get_or_insert_with(|| Jacobian::new(&self.model.form));
+        let variables = [state, &self.inputs, &self.parameters];
+        match &self.blended {
+            Some(blended) => jacobian.factor(blended, variables, shift),
+            None => jacobian.factor(&self.frame.operators[0], variables, shift),
+        }
+    }
+
+    fn solve(&mut self, rhs: &mut [Lanes]) {
+        if let Some(jacobian) = &self.jacobian {
+            jacobian.solve(rhs);
+        }
+    }
+
+    fn is_autonomous(&self) -> bool {
+        matches!(self.batch.inputs, Inputs::Constant(_))
+    }
+}

@@ -24,8 +24,8 @@ impl Composition {
         1.0 - 2.0 * (0.0829844064174052 + 0.396309801498368 - 0.0390563049223486),
     ]);
 
-    /// SRKN₁₁ᵇ of Blanes and Moan, with 11 linear flows. It has order 6 where the nonlinear flow
-    /// only turns phases, as in Schrödinger equations, and order 4 at best elsewhere.
+    /// SRKN₁₁ᵇ of Blanes and Moan, with 11 linear flows. It has order 6 for Schrödinger equations
+    /// on a grid that resolves the wave, and order 4 elsewhere.
     pub const SIXTH_ORDER: Self = Self(&[
         0.0414649985182624,
         0.123229775946271,

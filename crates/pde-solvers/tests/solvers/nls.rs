@@ -130,15 +130,15 @@ fn splitting_agrees_with_dormand_prince() {
 
 #[test]
 fn each_composition_has_its_order() {
-    let problem = Nls { nodes: 128, min_step: 1.0, ..Nls::default() };
+    let problem = Nls { min_step: 1.0, ..Nls::default() };
     let run = |composition, steps| {
-        integrate(&problem, Splitting::new(composition, 10_000), &equal_steps(0.5, steps))
+        integrate(&problem, Splitting::new(composition, 10_000), &equal_steps(0.4, steps))
     };
     let converged = run(Composition::SIXTH_ORDER, 400);
     for (composition, steps, expected) in [
         (Composition::SECOND_ORDER, 100, 2.0),
         (Composition::FOURTH_ORDER, 120, 4.0),
-        (Composition::SIXTH_ORDER, 30, 6.0),
+        (Composition::SIXTH_ORDER, 16, 6.0),
     ] {
         let found = order(steps, |steps| distance(&run(composition, steps), &converged));
         assert!((found - expected).abs() < 0.4, "order {found}, not {expected}");

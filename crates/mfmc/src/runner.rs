@@ -1,0 +1,63 @@
+//! The seam between a study, which decides what to run, and whatever runs it.
+
+use std::ops::Range;
+
+use crate::allocation::Plan;
+use crate::error::Result;
+use crate::inputs::Stream;
+use crate::model::ModelInfo;
+
+/// Runs of one model on consecutive samples of a stream.
+///
+/// [`Study::draw`](crate::Study::draw) gives their inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The model's index.
+    pub model: usize,
+    /// The stream of the inputs.
+    pub stream: Stream,
+    /// The samples' indices in the stream.
+    pub indices: Range<u64>,
+}
+
+/// A source of model outputs: [`Models`](crate::Models) in this process, or a store, a queue or a
+/// cluster outside it.
+///
+/// A study works in rounds: the pilot, perhaps more of it, the plan, and perhaps top-ups. The same
+/// seed, costs and outputs always lead to the same requests. So a runner that keeps its outputs
+/// resumes a study by running it again.
+pub trait Runner: Sync {
+    /// What is declared about each model. The first is the high-fidelity one.
+    fn models(&self) -> Vec<ModelInfo>;
+
+    /// Shows the plan that a study has settled on, just before its runs are announced.
+    fn planned(&self, _plan: &Plan) {}
+
+    /// Announces all the runs of a round, before any of them is fetched.
+    ///
+    /// # Errors
+    /// An error stops the study. A runner whose outputs are still pending returns its own, in
+    /// [`Error::Runner`](crate::Error::Runner).
+    fn prepare(&self, requests: &[Request]) -> Result<()>;
+
+    /// The number of outputs of each run. It is asked for after the first round is prepared.
+    fn outputs(&self) -> usize;
+
+    /// Fills `outputs` with a row for each sample of a part of a prepared request.
+    ///
+    /// `inputs` holds the samples, of which there are at most 1,024. Several threads call this at
+    /// once. NaN stands for an input at which the model diverged.
+    ///
+    /// # Errors
+    /// An error stops the study.
+    fn fetch(&self, request: &Request, inputs: &[f64], outputs: &mut [f64]) -> Result<()>;
+
+    /// The seconds that one run takes, for a model that declares no cost.
+    ///
+    /// It is asked for once, after the first round. `draw` makes that many of the pilot's inputs,
+    /// for a runner that wants to time further runs.
+    ///
+    /// # Errors
+    /// An error stops the study.
+    fn measured_cost(&self, model: usize, draw: &dyn Fn(usize) -> Vec<f64>) -> Result<f64>;
+}

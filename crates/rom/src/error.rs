@@ -57,6 +57,9 @@ pub enum Error {
         /// The number that stand clear of round-off.
         available: usize,
     },
+    /// The vectors of a DEIM basis do not have independent values at any points.
+    #[error("the basis vectors are linearly dependent: use fewer, or take them from a POD")]
+    DependentBasis,
     /// The knots of a spline are out of order.
     #[error(
         "the points to interpolate between must be finite and strictly increasing, with one value each"

@@ -1,53 +1,85 @@
 //! Proper orthogonal decomposition.
 
-use faer::{Mat, MatRef};
+mod automatic;
+mod methods;
+mod options;
+mod rank;
+mod streaming;
+
+use faer::{ColRef, Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
+use self::methods::Modes;
+pub use self::options::{PodMethod, PodOptions};
+use self::options::{centre, check_weights, shift, weigh};
+pub use self::rank::Rank;
+pub use self::streaming::StreamingPod;
 use crate::error::{check_finite, check_size};
-use crate::{Error, Result, Save, Scalar};
+use crate::linalg::{product, real_parts};
+use crate::{Complex64, Error, Result, Save, Scalar};
 
-/// How many modes to keep.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rank {
-    /// This many. It is an error if the data hold fewer.
-    Exactly(usize),
-    /// This many, or as many as the data hold.
-    AtMost(usize),
-    /// The fewest whose Σσ² is at least this fraction of the whole.
-    Energy(f64),
-}
-
-/// The leading left singular vectors of a matrix whose columns are snapshots.
+/// The leading left singular vectors V of a matrix whose columns are snapshots.
+///
+/// With weights W and a mean m, they are those of √W (X − m), divided by √W. A state x has the
+/// reduced coordinates q = Vᴴ W (x − m), and m + V q is its best approximation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Pod<T: Scalar = f64> {
     #[serde(with = "crate::save::matrix")]
     basis: Mat<T>,
     singular_values: Vec<f64>,
+    weights: Option<Vec<f64>>,
+    /// One column, or none if the snapshots were not centred.
+    #[serde(with = "crate::save::matrix")]
+    mean: Mat<T>,
+    capped: bool,
 }
 
 impl<T: Scalar> Pod<T> {
     /// Decomposes `snapshots`, one to a column.
+    ///
+    /// # Errors
+    /// If the snapshots are zero or not finite, or cannot give the `rank`.
     pub fn fit(snapshots: MatRef<'_, T>, rank: Rank) -> Result<Self> {
+        Self::fit_with(snapshots, rank, &PodOptions::default())
+    }
+
+    /// Like [`Pod::fit`], with weights, centring, scaling or a given method.
+    pub fn fit_with(snapshots: MatRef<'_, T>, rank: Rank, options: &PodOptions) -> Result<Self> {
+        if snapshots.nrows() == 0 || snapshots.ncols() == 0 {
+            return Err(Error::NoData);
+        }
+        if *options == (PodOptions { method: options.method, ..PodOptions::default() }) {
+            return Self::new(options.method.decompose(snapshots, rank)?, rank, None, Mat::new());
+        }
         check_finite("the snapshots", snapshots)?;
-        let (vectors, mut singular_values) = T::left_svd(snapshots)?;
-        let largest = *singular_values.first().filter(|&&s| s > 0.0).ok_or(Error::NoData)?;
-        let available = singular_values.partition_point(|&s| s > 1e-14 * largest);
-        let rank = match rank {
-            Rank::Exactly(0) | Rank::AtMost(0) => {
-                return Err(Error::invalid("the rank", 0, "at least 1"));
-            }
-            Rank::Exactly(requested) if requested > available => {
-                return Err(Error::RankTooHigh { requested, available });
-            }
-            Rank::Exactly(count) | Rank::AtMost(count) => count,
-            Rank::Energy(fraction) => {
-                let energy = |count| singular_values[..count].iter().map(|s| s * s).sum::<f64>();
-                1 + (1..available).take_while(|&r| energy(r) < fraction * energy(available)).count()
-            }
-        };
-        singular_values.truncate(rank.min(available));
-        Ok(Self { basis: vectors.subcols(0, singular_values.len()).to_owned(), singular_values })
+        let mut data = snapshots.to_owned();
+        let mean = if options.centre { centre(&mut data) } else { Mat::new() };
+        let weights = options.row_weights(data.as_ref())?;
+        weigh(&mut data, weights.as_deref(), f64::sqrt);
+        Self::new(options.method.decompose(data.as_ref(), rank)?, rank, weights, mean)
+    }
+
+    /// The POD whose centred and weighted snapshots have these `modes`.
+    fn new(modes: Modes<T>, rank: Rank, weights: Option<Vec<f64>>, mean: Mat<T>) -> Result<Self> {
+        let Modes { vectors: mut basis, values: mut singular_values } = modes;
+        // Centring leaves behind the round-off of entries as large as the mean.
+        let mut weighted_mean = mean.clone();
+        weigh(&mut weighted_mean, weights.as_deref(), f64::sqrt);
+        let noise = 64.0 * f64::EPSILON * weighted_mean.norm_l2();
+        singular_values.retain(|&value| value > noise);
+
+        let available = singular_values.len();
+        let requested = rank.count().unwrap_or(available);
+        if available == 0 {
+            return Err(Error::NoData);
+        }
+        if matches!(rank, Rank::Exactly(_)) && requested > available {
+            return Err(Error::RankTooHigh { requested, available });
+        }
+        basis.truncate(basis.nrows(), available);
+        weigh(&mut basis, weights.as_deref(), |weight| weight.sqrt().recip());
+        Ok(Self { basis, singular_values, weights, mean, capped: requested > available })
     }
 
     /// The modes, one to a column.
@@ -55,7 +87,7 @@ impl<T: Scalar> Pod<T> {
         self.basis.as_ref()
     }
 
-    /// The singular values of the modes, largest first.
+    /// The singular values of the modes, largest first, not divided by the number of snapshots.
     pub fn singular_values(&self) -> &[f64] {
         &self.singular_values
     }
@@ -65,16 +97,87 @@ impl<T: Scalar> Pod<T> {
         self.basis.ncols()
     }
 
+    /// Whether the data held fewer modes than [`Rank::AtMost`] asked for.
+    pub fn is_capped(&self) -> bool {
+        self.capped
+    }
+
+    /// The mean snapshot, if the snapshots were centred.
+    pub fn mean(&self) -> Option<ColRef<'_, T>> {
+        self.mean.col_iter().next()
+    }
+
+    /// The weights of the inner product, with any scaling folded in.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// The POD of the first `rank` modes.
+    ///
+    /// # Errors
+    /// If `rank` is zero, or above this one's.
+    pub fn truncated(&self, rank: usize) -> Result<Self> {
+        Rank::Exactly(rank).validate()?;
+        if rank > self.rank() {
+            return Err(Error::RankTooHigh { requested: rank, available: self.rank() });
+        }
+        Ok(Self {
+            basis: self.basis.subcols(0, rank).to_owned(),
+            singular_values: self.singular_values[..rank].to_vec(),
+            weights: self.weights.clone(),
+            mean: self.mean.clone(),
+            capped: false,
+        })
+    }
+
     /// The reduced coordinates of each column of `states`.
     pub fn compress(&self, states: MatRef<'_, T>) -> Result<Mat<T>> {
         check_size("the length of a state", states.nrows(), self.basis.nrows())?;
-        Ok(self.basis.adjoint() * states)
+        if self.mean().is_none() {
+            return Ok(self.project(states));
+        }
+        let mut centred = states.to_owned();
+        shift(&mut centred, &self.mean, -1.0);
+        Ok(self.project(centred.as_ref()))
     }
 
     /// The states that have the columns of `coordinates` as their reduced coordinates.
     pub fn reconstruct(&self, coordinates: MatRef<'_, T>) -> Result<Mat<T>> {
         check_size("the number of reduced coordinates", coordinates.nrows(), self.rank())?;
-        Ok(&self.basis * coordinates)
+        let mut states = product(self.basis(), coordinates);
+        if self.mean().is_some() {
+            shift(&mut states, &self.mean, 1.0);
+        }
+        Ok(states)
+    }
+
+    /// Vᴴ W times `vectors`, which are rates or differences and so are not centred.
+    pub(crate) fn project(&self, vectors: MatRef<'_, T>) -> Mat<T> {
+        match self.weights {
+            Some(_) => product(self.test_basis().adjoint(), vectors),
+            None => product(self.basis.adjoint(), vectors),
+        }
+    }
+
+    /// The mean as a matrix of one column, or of none if the snapshots were not centred.
+    pub(crate) fn mean_columns(&self) -> MatRef<'_, T> {
+        self.mean().map_or(self.basis.subcols(0, 0), ColRef::as_mat)
+    }
+
+    /// W V, against which a Galerkin projection tests the residual.
+    pub(crate) fn test_basis(&self) -> Mat<T> {
+        let mut basis = self.basis.clone();
+        weigh(&mut basis, self.weights(), |weight| weight);
+        basis
+    }
+}
+
+impl Pod {
+    /// Real modes for complex `snapshots`: the POD of their real and imaginary parts together.
+    /// With complex coordinates, such modes cost half as much to apply as complex ones.
+    pub fn fit_real(snapshots: MatRef<'_, Complex64>, rank: Rank) -> Result<Self> {
+        check_finite("the snapshots", snapshots)?;
+        Self::fit(real_parts(snapshots).as_ref(), rank)
     }
 }
 
@@ -82,6 +185,16 @@ impl<T: Scalar> Save for Pod<T> {
     const KIND: &'static str = if T::IS_REAL { "pod" } else { "complex-pod" };
 
     fn validate(&self) -> Result<()> {
-        check_size("the number of singular values", self.singular_values.len(), self.rank())
+        let rows = self.basis.nrows();
+        if self.rank() == 0 || self.rank() > rows {
+            return Err(Error::invalid("the rank", self.rank(), format!("from 1 to {rows}")));
+        }
+        check_size("the number of singular values", self.singular_values.len(), self.rank())?;
+        check_finite("the singular values", ColRef::from_slice(&self.singular_values).as_mat())?;
+        if self.mean.shape() != (0, 0) {
+            check_size("the length of the mean", self.mean.nrows(), rows)?;
+            check_size("the number of means", self.mean.ncols(), 1)?;
+        }
+        check_weights(self.weights(), rows)
     }
 }

@@ -1,0 +1,143 @@
+//! The choice of the cheapest method that reaches a tolerance.
+//!
+//! The spectrum of a few random rows predicts what each method would cost. That decides only what
+//! is tried first: each method checks its own result, and a full decomposition is the last resort.
+
+use faer::MatRef;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright};
+use super::rank::{NOISE, Rank, norm_of};
+use crate::linalg::rows_at;
+use crate::{Result, Scalar};
+
+/// Below this many multiply-adds, a full decomposition is quicker than choosing.
+const SMALL: usize = 300_000;
+/// The number of modes to prepare for, when the rank is given by energy.
+const TYPICAL_RANK: usize = 24;
+/// The fewest vectors that subspace iteration carries beyond those wanted.
+const SPARE: usize = 6;
+/// Matrix products are fastest on a multiple of this many vectors.
+const WIDTH_STEP: usize = 4;
+/// The allowance for an unlucky random start, in the estimate of the iteration's error.
+const SAFETY: f64 = 10.0;
+
+/// The leading modes, each within an angle of about `tolerance` of the exact ones' span.
+pub(super) fn decompose<T: Scalar>(
+    data: MatRef<'_, T>,
+    rank: Rank,
+    tolerance: f64,
+) -> Result<Modes<T>> {
+    let tall = upright(data);
+    let (long, short) = tall.shape();
+    if long.saturating_mul(short * short) < SMALL {
+        return by_svd(data, rank);
+    }
+    let guess = sample_spectrum(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
+    let count = rank.select(&guess, norm_of(&guess)).max(1);
+    let last = rank.count().unwrap_or(count).min(guess.len());
+    let try_gram = guess[0] == 0.0 || gram_resolves(guess[last - 1] / guess[0], tolerance);
+
+    let costs = Costs { long: long as f64, short: short as f64 };
+    let budget = if try_gram { costs.gram(count) } else { costs.svd() };
+    if let Some(width) = cheapest_width(&guess, count, tolerance, &costs, budget) {
+        let most_sweeps = budget / costs.sweep(width);
+        if let Some(modes) = iterate(data, rank, tolerance, width, most_sweeps)? {
+            return Ok(modes);
+        }
+    }
+    if try_gram && let Some(modes) = by_gram(data, rank, tolerance)? {
+        return Ok(modes);
+    }
+    by_svd(data, rank)
+}
+
+/// The time of each method, in units of one product of the data with a vector.
+struct Costs {
+    long: f64,
+    short: f64,
+}
+
+impl Costs {
+    fn sweep(&self, width: usize) -> f64 {
+        let width = width as f64;
+        2.0 * width + 6.0 * width * width / self.short
+    }
+
+    fn gram(&self, count: usize) -> f64 {
+        0.5 * self.short + 5.0 * self.short * self.short / self.long + count as f64
+    }
+
+    fn svd(&self) -> f64 {
+        3.0 * self.short + 12.0 * self.short * self.short / self.long
+    }
+}
+
+/// The singular values of enough random rows to judge `count` modes and those after them.
+fn sample_spectrum<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<Vec<f64>> {
+    let (long, short) = tall.shape();
+    let size = (3 * count.min(short) + 2 * SPARE).min(long);
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
+    let stratum = |index: usize| index * long / size..(index + 1) * long / size;
+    let rows: Vec<usize> = (0..size).map(|index| random.random_range(stratum(index))).collect();
+    T::singular_values(rows_at(tall, &rows).as_ref())
+}
+
+/// The number of vectors with which iteration should cost least, if that is within `budget`.
+fn cheapest_width(
+    guess: &[f64],
+    count: usize,
+    tolerance: f64,
+    costs: &Costs,
+    budget: f64,
+) -> Option<usize> {
+    // The last values of a sample fall faster than those of the data.
+    let widest = guess.len() * 4 / 5;
+    let widths = ((count + SPARE).next_multiple_of(WIDTH_STEP)..=widest).step_by(WIDTH_STEP);
+    let cost = |width: usize| costs.sweep(width) * sweeps_needed(&guess[..width], count, tolerance);
+    widths.filter(|&width| cost(width) < budget).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+}
+
+/// How many sweeps bring `count` modes to `tolerance`, on a block with these singular `values`.
+///
+/// After s sweeps, mode j is in error by about (σ_tail / σⱼ)²ˢ (Saibaba 2019), where σ_tail is the
+/// largest value outside the block. One of the last inside stands in for it.
+fn sweeps_needed(values: &[f64], count: usize, tolerance: f64) -> f64 {
+    if count == 0 || count + SPARE / 2 > values.len() {
+        return f64::INFINITY;
+    }
+    let (last, tail) = (values[count - 1], values[values.len() - SPARE / 2]);
+    let attainable = 0.01 * NOISE * values[0] / last;
+    let shrinkage = (tail / last).powi(2).max(f64::MIN_POSITIVE);
+    let sweeps = (tolerance.max(attainable) / SAFETY).ln() / shrinkage.ln();
+    // The first sweep cannot see what lies below the noise of its random start.
+    let first_sweep_suffices = (NOISE * values[0] / last).powi(2) * SAFETY <= tolerance;
+    sweeps.abs().ceil().max(if first_sweep_suffices { 1.0 } else { 2.0 })
+}
+
+/// Sweeps until the modes reach `tolerance`, or it is plain that `most_sweeps` will not do.
+fn iterate<T: Scalar>(
+    data: MatRef<'_, T>,
+    rank: Rank,
+    tolerance: f64,
+    width: usize,
+    most_sweeps: f64,
+) -> Result<Option<Modes<T>>> {
+    // Only a rank by energy needs this pass over the data.
+    let norm = if rank.count().is_none() { data.norm_l2() } else { f64::NAN };
+    let mut subspace = Subspace::sketch(data, width, 0)?;
+    let mut sweeps = 1.0;
+    loop {
+        let count = rank.select(&subspace.values, norm);
+        let needed = sweeps_needed(&subspace.values, count, tolerance);
+        if needed <= sweeps {
+            return Ok(Some(subspace.modes(count)));
+        }
+        if needed > sweeps + most_sweeps || sweeps > most_sweeps {
+            return Ok(None);
+        }
+        subspace = subspace.sweep(data)?;
+        sweeps += 1.0;
+    }
+}

@@ -138,10 +138,11 @@ fn each_composition_has_its_order() {
     for (composition, steps, expected) in [
         (Composition::SECOND_ORDER, 100, 2.0),
         (Composition::FOURTH_ORDER, 120, 4.0),
-        (Composition::SIXTH_ORDER, 16, 6.0),
+        (Composition::SIXTH_ORDER, 32, 6.0),
     ] {
         let found = order(steps, |steps| distance(&run(composition, steps), &converged));
-        assert!((found - expected).abs() < 0.4, "order {found}, not {expected}");
+        // The leading error terms are so small by design that the order is approached from above.
+        assert!((-0.1..0.7).contains(&(found - expected)), "order {found}, not {expected}");
     }
 }
 

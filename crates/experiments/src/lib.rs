@@ -1,1 +1,13 @@
 //! The PDE cases of mfmc, and the tables and figures of its paper.
+//!
+//! This crate joins the others: it hands the solvers of `pde-solvers` and the reduced models of
+//! `rom` to `mfmc` as models, and lays out what comes back with `report`.
+
+mod case;
+mod error;
+mod full;
+pub mod solve;
+
+pub use case::{Case, Equation, Reference};
+pub use error::{Error, Result};
+pub use full::{BurgersModel, FullModel, InitialWaves, NlsModel, Output};

@@ -1,0 +1,17 @@
+//! The criterion benchmarks: `cargo xtask bench [FILTER]`.
+
+mod solvers;
+
+use std::time::Duration;
+
+use criterion::Criterion;
+
+fn main() {
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(200))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args();
+    solvers::benchmarks(&mut criterion);
+    criterion.final_summary();
+}

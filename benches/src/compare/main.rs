@@ -1,0 +1,65 @@
+//! Times mfmc beside its peers, on the same inputs and at equal accuracy: `cargo xtask compare`.
+
+mod peers;
+mod row;
+mod solvers;
+mod timing;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use clap::builder::PossibleValuesParser;
+
+use peers::Peers;
+use row::Row;
+
+/// Measures the rows of one group.
+type Measure = fn(&Peers) -> Result<Vec<Row>>;
+
+/// Every group of rows, by the name that selects it.
+const GROUPS: &[(&str, Measure)] = &[
+    // The solvers.
+    ("nls", solvers::nls),
+    ("burgers", solvers::burgers),
+];
+
+/// Time mfmc beside its peers, on one thread and at equal accuracy.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask compare")]
+struct Args {
+    /// The groups to run. By default, all.
+    #[arg(value_parser = PossibleValuesParser::new(GROUPS.iter().map(|group| group.0)))]
+    groups: Vec<String>,
+    /// The folder for compare.csv, compare.svg and compare.png.
+    #[arg(long, default_value = "results/compare")]
+    out: PathBuf,
+    /// A Python that has the peers. By default they are installed under target/peers.
+    #[arg(long)]
+    python: Option<PathBuf>,
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
+    let peers = Peers::new(args.python)?;
+
+    let mut rows = Vec::new();
+    for (name, measure) in GROUPS {
+        if args.groups.is_empty() || args.groups.iter().any(|group| group == name) {
+            eprintln!("timing {name}");
+            rows.extend(measure(&peers)?);
+        }
+    }
+
+    let (table, figure) = (row::table(&rows), row::figure(&rows));
+    print!("{table}");
+    std::fs::create_dir_all(&args.out)?;
+    report::write_file(args.out.join("compare.csv"), table.csv())?;
+    report::write_file(args.out.join("compare.svg"), figure.svg())?;
+    report::write_file(args.out.join("compare.png"), figure.png()?)?;
+
+    let failed = rows.iter().filter(|row| !row.passes()).count();
+    ensure!(failed == 0, "{failed} rows missed their accuracy or their target");
+    Ok(())
+}

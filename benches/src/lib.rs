@@ -1,1 +1,0 @@
-//! Benchmarks of mfmc, alone and beside its peers.

@@ -87,7 +87,9 @@ impl Real for Lanes {
 
     #[inline(always)]
     fn select(mask: LaneMask, yes: Self, no: Self) -> Self {
-        Self(each(|i| if mask.0[i] < 0 { yes.0[i] } else { no.0[i] }))
+        let bits = |value: f64| value.to_bits().cast_signed();
+        let blend = |i: usize| (bits(yes.0[i]) & mask.0[i]) | (bits(no.0[i]) & !mask.0[i]);
+        Self(each(|i| f64::from_bits(blend(i).cast_unsigned())))
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! An exponential multistep method, which evaluates the system once a step.
 
 use super::adaptive::{Control, fifth_root, step_factor};
-use super::moments::{ORDERS, exp, moments};
+use super::moments::{ORDERS, exp, for_each_order, moments};
 use super::{Integrator, Outcome, copy_lanes};
 use crate::{Real, Result, System, simd};
 
@@ -51,9 +51,11 @@ struct Step<V> {
     inverse_ages: [V; ORDERS],
     /// The factors that carry each difference over to the new spacing.
     carry: [V; ORDERS],
-    /// 1 for the differences that the predictor uses, and 0 for the others.
+    /// The step's share of each age.
+    shares: [V; ORDERS],
+    /// The carry for the differences that the predictor uses, and 0 for the others.
     used: [V; ORDERS],
-    /// 1 for the last of those.
+    /// 1 for the last of those, and 0 for the others.
     last: [V; ORDERS],
 }
 
@@ -67,17 +69,19 @@ impl<V: Real> History<V> {
     #[inline(always)]
     fn plan(&self, length: V) -> Step<V> {
         let (zero, one) = (V::splat(0.0), V::splat(1.0));
-        let (mut ages, mut inverse_ages) = ([length; ORDERS], [one / length; ORDERS]);
-        let (mut carry, mut used, mut last) = ([one; ORDERS], [one; ORDERS], [one; ORDERS]);
-        for j in 1..ORDERS {
-            ages[j] = length + self.ages[j - 1];
-            inverse_ages[j] = one / ages[j];
-            carry[j] = carry[j - 1] * (ages[j - 1] * self.inverse_ages[j - 1]);
-            used[j] = V::select(V::splat(j as f64).less(self.order), one, zero);
-            last[j] = used[j];
-            last[j - 1] -= used[j];
-        }
-        Step { length, ages, inverse_ages, carry, used, last }
+        let zeros = [zero; ORDERS];
+        let (mut ages, mut inverse_ages, mut shares) = (zeros, zeros, zeros);
+        let (mut carry, mut used, mut last) = (zeros, zeros, zeros);
+        let (mut age, mut factor) = (length, one);
+        for_each_order!(j => {
+            (ages[j], inverse_ages[j], carry[j]) = (age, one / age, factor);
+            shares[j] = length * inverse_ages[j];
+            used[j] = V::select(V::splat(j as f64).less(self.order), factor, zero);
+            last[j] = (one - (self.order - (j + 1) as f64).abs()).at_least(zero);
+            factor = factor * (age * self.inverse_ages[j]);
+            age = length + self.ages[j];
+        });
+        Step { length, ages, inverse_ages, carry, shares, used, last }
     }
 
     /// Records `step` where it was `accepted`, and moves to the neighbouring order if that would
@@ -87,11 +91,11 @@ impl<V: Real> History<V> {
     fn advance(&mut self, step: &Step<V>, squares: &[V; ORDERS], accepted: V::Mask) -> V {
         let (zero, one) = (V::splat(0.0), V::splat(1.0));
         let (mut below, mut here, mut above) = (zero, zero, zero);
-        for j in 0..ORDERS {
+        for_each_order!(j => {
             below += step.last[j] * squares[j.max(1) - 1];
             here += step.last[j] * squares[j];
             above += step.last[j] * squares[(j + 1).min(ORDERS - 1)];
-        }
+        });
         let starting = !self.order.less(self.known) & self.order.less(V::splat(ORDERS as f64));
         let lower = accepted & below.less(here);
         let higher = accepted & !lower & (starting | above.less(here));
@@ -143,27 +147,22 @@ impl<V: Real> ExponentialAdams<V> {
         for (decay, &rate) in self.point.iter_mut().zip(rates) {
             *decay = exp(rate * step.length);
         }
-        let (mut shares, mut carried) = (step.inverse_ages, step.carry);
-        for j in 0..ORDERS {
-            shares[j] = -(shares[j] * step.length);
-            carried[j] = carried[j] * step.used[j];
-        }
         for (i, point) in self.point.iter_mut().enumerate() {
             // Round j multiplies the polynomial under the integral by 1 − u h / age.
             let mut weights = moments(rates[i] * step.length, *point);
-            for (j, &share) in shares.iter().enumerate() {
-                for m in (1..=ORDERS).rev() {
+            let (differences, mut sum) = (&self.differences[i], V::splat(0.0));
+            for_each_order!(j => {
+                sum = (weights[j] * step.used[j]).mul_add(differences[j], sum);
+                for_each_order!(round => {
+                    let m = ORDERS - round;
                     if m > j {
-                        weights[m] = weights[m].mul_add(share, weights[m - 1]);
+                        weights[m] = (-step.shares[j]).mul_add(weights[m], weights[m - 1]);
                     }
-                }
-            }
-            let mut sum = V::splat(0.0);
-            for j in 0..ORDERS {
-                sum = (weights[j] * carried[j]).mul_add(self.differences[i][j], sum);
-            }
+                });
+                self.weights[i][j + 1] = weights[j + 1];
+            });
+            self.weights[i][0] = weights[0];
             *point = sum.mul_add(step.length, *point * state[i]);
-            self.weights[i] = weights;
         }
     }
 
@@ -176,7 +175,7 @@ impl<V: Real> ExponentialAdams<V> {
             let (old, new, weights) = (&self.differences[i], &mut self.trial[i], &self.weights[i]);
             let (mut correction, mut error) = (V::splat(0.0), V::splat(0.0));
             let mut difference = *remainder;
-            for j in 0..ORDERS {
+            for_each_order!(j => {
                 new[j] = difference;
                 difference = (-step.carry[j]).mul_add(old[j], difference);
                 let term = weights[j + 1] * difference;
@@ -184,7 +183,7 @@ impl<V: Real> ExponentialAdams<V> {
                 squares[j] = change.mul_add(change, squares[j]);
                 correction = term.mul_add(step.last[j], correction);
                 error = change.mul_add(step.last[j], error);
-            }
+            });
             self.point[i] = correction.mul_add(step.length, self.point[i]);
             *remainder = error * step.length;
         }

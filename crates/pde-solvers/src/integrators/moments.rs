@@ -5,6 +5,19 @@ use crate::Real;
 /// The highest power m, and the most values that an Adams predictor uses.
 pub(super) const ORDERS: usize = 6;
 
+/// `for $j in 0..ORDERS`, written out. The compiler finds such loops over packs too long to unroll,
+/// and their arrays then stay out of registers.
+macro_rules! for_each_order {
+    ($j:ident => $body:block) => {
+        for_each_order!($j in [0 1 2 3 4 5] $body)
+    };
+    ($j:ident in [$($value:literal)*] $body:block) => {{$(
+        let $j: usize = $value;
+        $body
+    )*}};
+}
+pub(super) use for_each_order;
+
 /// Below this |z| the upward recurrence cancels, and a series takes over.
 const SMALL: f64 = 0.5;
 
@@ -51,24 +64,38 @@ pub(super) fn exp<V: Real>(z: V) -> V {
 #[inline(always)]
 pub(super) fn moments<V: Real>(z: V, decay: V) -> [V; ORDERS + 1] {
     let large = z.less(V::splat(-SMALL));
-    let mut moments = [V::splat(0.0); ORDERS + 1];
+    if !V::any(large) {
+        return downwards(z, decay);
+    }
+    let mut moments = upwards(z, decay);
     if V::any(!large) {
-        moments[ORDERS] =
-            series::<V, 7>(-z, ORDERS + 1) * (decay * (1.0 / INVERSE_FACTORIALS[ORDERS]));
-        for m in (1..=ORDERS).rev() {
-            let share = 1.0 / m as f64;
-            moments[m - 1] = (z * -share).mul_add(moments[m], decay * share);
-        }
+        let small = downwards(z, decay);
+        moments[ORDERS] = V::select(large, moments[ORDERS], small[ORDERS]);
+        for_each_order!(m => { moments[m] = V::select(large, moments[m], small[m]); });
     }
-    if V::any(large) {
-        let inverse = V::splat(1.0) / z;
-        let boundary = decay * inverse;
-        let mut moment = boundary - inverse;
-        for (m, slot) in moments.iter_mut().enumerate() {
-            *slot = V::select(large, moment, *slot);
-            moment = (inverse * -(m as f64 + 1.0)).mul_add(moment, boundary);
-        }
-    }
+    moments
+}
+
+#[inline(always)]
+fn upwards<V: Real>(z: V, decay: V) -> [V; ORDERS + 1] {
+    let inverse = V::splat(1.0) / z;
+    let boundary = decay * inverse;
+    let mut moments = [boundary - inverse; ORDERS + 1];
+    for_each_order!(m => {
+        moments[m + 1] = (inverse * -(m as f64 + 1.0)).mul_add(moments[m], boundary);
+    });
+    moments
+}
+
+#[inline(always)]
+fn downwards<V: Real>(z: V, decay: V) -> [V; ORDERS + 1] {
+    let highest = series::<V, 7>(-z, ORDERS + 1) * (decay * (1.0 / INVERSE_FACTORIALS[ORDERS]));
+    let mut moments = [highest; ORDERS + 1];
+    for_each_order!(round => {
+        let m = ORDERS - round;
+        let share = 1.0 / m as f64;
+        moments[m - 1] = (z * -share).mul_add(moments[m], decay * share);
+    });
     moments
 }
 

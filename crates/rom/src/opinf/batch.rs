@@ -26,6 +26,8 @@ pub struct Batch<'a> {
     /// A fitted model has diverged once a state is this many times larger than both the
     /// training states and the initial one.
     pub(super) growth: f64,
+    /// The most explicit steps that a sample may take, beyond one for each time.
+    pub(super) most_steps: usize,
 }
 
 impl<'a> Batch<'a> {
@@ -39,6 +41,7 @@ impl<'a> Batch<'a> {
             tolerance: 1e-7,
             may_extrapolate: false,
             growth: 1e6,
+            most_steps: 8_000_000,
         }
     }
 

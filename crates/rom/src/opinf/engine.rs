@@ -2,6 +2,7 @@
 
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, MatRef};
+use pde_solvers::Lanes;
 
 use super::pack::Packed;
 use super::{Model, Term};
@@ -33,6 +34,16 @@ pub(super) struct Frame {
     pub(super) operators: Vec<Packed<f64>>,
     /// V and V⁻¹, unless they are the identity.
     pub(super) modes: Option<[Packed<f64>; 2]>,
+}
+
+impl Frame {
+    /// q = V z, in `room` unless V is the identity.
+    #[inline(always)]
+    pub(super) fn restore<'a>(&self, state: &'a [Lanes], room: &'a mut [Lanes]) -> &'a [Lanes] {
+        let Some([modes, _]) = &self.modes else { return state };
+        modes.multiply(state, room);
+        room
+    }
 }
 
 #[derive(Clone, Debug)]

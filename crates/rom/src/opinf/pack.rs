@@ -78,6 +78,13 @@ impl<E: Real> Packed<E> {
         }
     }
 
+    /// Writes this matrix times `vector` to `out`.
+    #[inline(always)]
+    pub(super) fn multiply(&self, vector: &[Lanes], out: &mut [Lanes]) {
+        out.fill(Lanes::ZERO);
+        self.add_product(vector, out);
+    }
+
     /// Adds this matrix times `vector` to `out`.
     #[inline(always)]
     pub(super) fn add_product(&self, vector: &[Lanes], out: &mut [Lanes]) {

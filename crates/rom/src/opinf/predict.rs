@@ -1,6 +1,7 @@
 //! Batched prediction: threads share out the packs, and each pack advances in SIMD lanes.
 
 use faer::MatRef;
+use pde_solvers::Error::StepLimit;
 use pde_solvers::{
     Control, DormandPrince8, ExponentialAdams, Integrator, LANES, Lanes, Real, Rosenbrock, System,
     simd,
@@ -13,11 +14,9 @@ use super::trajectory::{EVEN_SPACING, check_times};
 use super::{Batch, Model};
 use crate::{Error, Result};
 
-/// The steps, beyond one for each time, after which a sample is taken to be stiff in a way that
-/// its linear term did not show, and is solved again implicitly.
-const PATIENCE: usize = 20_000;
-/// The most implicit steps, beyond one for each time.
-const MOST_STEPS: usize = 1_000_000;
+/// The steps of a sample's first try, and the factor by which later tries get more.
+const FIRST_STEPS: usize = 2000;
+const ESCALATION: usize = 16;
 /// The most steps of a discrete model.
 const MOST_ITERATIONS: f64 = 1e9;
 
@@ -89,7 +88,7 @@ impl Model {
         let failures =
             (states.par_chunks_mut(LANES * length).with_min_len(least_share).enumerate())
                 .map_init(
-                    || Worker::new(&job, job.method),
+                    || Worker::new(&job, job.rounds[0]),
                     |worker, (pack, out)| worker.run(pack * LANES, out),
                 )
                 .flatten_iter()
@@ -125,22 +124,29 @@ struct Job<'a> {
     engine: &'a Engine,
     batch: &'a Batch<'a>,
     times: &'a [f64],
+    /// What to try in turn on a sample that runs out of steps.
+    rounds: Vec<Round>,
+}
+
+/// One try at a sample.
+#[derive(Clone, Copy)]
+struct Round {
     method: Method,
+    /// The steps allowed, beyond one for each time.
+    steps: usize,
 }
 
 impl<'a> Job<'a> {
     fn new(model: &'a Model, batch: &'a Batch<'a>, times: &'a [f64]) -> Result<Self> {
         let engine = model.engine.get_or_init(|| Engine::new(model));
-        let method = match model.step {
-            Some(step) => check_whole_steps(times, step).map(|()| Method::Discrete)?,
-            None => engine.choose(span(times), times.len()),
+        let rounds = match model.step {
+            Some(step) => {
+                check_whole_steps(times, step)?;
+                vec![Round { method: Method::Discrete, steps: 0 }]
+            }
+            None => rounds(engine.choose(span(times), times.len()), batch.most_steps),
         };
-        Ok(Self { model, engine, batch, times, method })
-    }
-
-    fn control(&self, method: Method) -> Control {
-        let steps = if method == Method::Implicit { MOST_STEPS } else { PATIENCE };
-        Control { max_steps: steps + self.times.len(), ..Control::tolerance(self.batch.tolerance) }
+        Ok(Self { model, engine, batch, times, rounds })
     }
 
     /// About the part of the span at which the method's first step meets the tolerance.
@@ -153,6 +159,19 @@ impl<'a> Job<'a> {
             Method::Explicit | Method::Discrete => 0.5 * tolerance.powf(0.125),
         }
     }
+}
+
+/// A sample that needs many steps is either long or stiff in a way that its linear term did not
+/// show. So the chosen method and the implicit one, whose steps cost more, take turns with
+/// growing allowances, which wastes at most a fixed multiple of the better one's work.
+fn rounds(method: Method, most_steps: usize) -> Vec<Round> {
+    if method == Method::Implicit {
+        return vec![Round { method, steps: most_steps / 4 }];
+    }
+    let grow = |&steps: &usize| (steps < most_steps).then(|| most_steps.min(steps * ESCALATION));
+    let turn =
+        |steps| [Round { method, steps }, Round { method: Method::Implicit, steps: steps / 4 }];
+    std::iter::successors(Some(FIRST_STEPS.min(most_steps)), grow).flat_map(turn).collect()
 }
 
 fn span(times: &[f64]) -> f64 {
@@ -194,8 +213,10 @@ struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    fn new(job: &'a Job<'a>, method: Method) -> Self {
-        let (frame, control) = (job.engine.frame(method), job.control(method));
+    fn new(job: &'a Job<'a>, Round { method, steps }: Round) -> Self {
+        let frame = job.engine.frame(method);
+        let max_steps = steps + job.times.len();
+        let control = Control { max_steps, ..Control::tolerance(job.batch.tolerance) };
         let state = vec![Lanes::ZERO; job.model.rank()];
         let stepper = match method {
             Method::Discrete => Stepper::Discrete(state.clone()),
@@ -210,10 +231,12 @@ impl<'a> Worker<'a> {
     /// Writes the states of the pack that starts at sample `first`, and returns its failures.
     fn run(&mut self, first: usize, out: &mut [f64]) -> Vec<(usize, Error)> {
         let mut ends = self.advance(first, [true; LANES], out);
-        let is_slow = |lane: usize| matches!(ends[lane], Err(pde_solvers::Error::StepLimit { .. }));
-        let slow: [bool; LANES] = std::array::from_fn(is_slow);
-        if slow.contains(&true) && self.job.method != Method::Implicit {
-            let again = Worker::new(self.job, Method::Implicit).advance(first, slow, out);
+        for &round in &self.job.rounds[1..] {
+            let slow = ends.each_ref().map(|end| matches!(end, Err(StepLimit { .. })));
+            if !slow.contains(&true) {
+                break;
+            }
+            let again = Worker::new(self.job, round).advance(first, slow, out);
             for lane in (0..LANES).filter(|&lane| slow[lane]) {
                 ends[lane] = again[lane].clone();
             }
@@ -227,13 +250,13 @@ impl<'a> Worker<'a> {
         let Self { job, frame, dynamics, stepper, state, restored } = self;
         let (rank, times) = (state.len(), job.times);
         let observe = |index: usize, state: &[Lanes]| {
-            simd(
+            let state = simd(
                 #[inline(always)]
                 || frame.restore(state, restored),
             );
             let samples = out.chunks_exact_mut(rank * times.len()).enumerate();
             for (lane, sample) in samples.filter(|&(lane, _)| wanted[lane]) {
-                for (value, pack) in sample[index * rank..].iter_mut().zip(&*restored) {
+                for (value, pack) in sample[index * rank..].iter_mut().zip(state) {
                     *value = pack.0[lane];
                 }
             }

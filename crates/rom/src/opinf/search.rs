@@ -31,6 +31,9 @@ struct Group {
     /// The inputs at the first time, and at all times unless they are constant.
     inputs: Mat<f64>,
     signals: Option<Vec<Spline>>,
+    /// A model that needs far more steps than there are states varies faster than the data can
+    /// show, and counts as unstable.
+    most_steps: usize,
 }
 
 impl Trial {
@@ -93,6 +96,7 @@ impl Group {
         let signals = trajectories.iter().map(|t| Spline::fit(t.times, t.inputs));
         Ok(Self {
             times,
+            most_steps: ((1000 + 10 * last) as f64 * horizon) as usize,
             states: trajectories.iter().map(at_checks).collect(),
             initial: firsts(rank, |t, row| t.states[(row, 0)]),
             parameters: firsts(trajectories[0].parameters.len(), |t, row| t.parameters[row]),
@@ -110,7 +114,11 @@ impl Group {
                 .zip(signals[sample].at(time.min(end)))
                 .for_each(|(out, value)| *out = value);
         };
-        let batch = Batch { growth: MARGIN, ..Batch::new(self.initial.as_ref()) };
+        let batch = Batch {
+            growth: MARGIN,
+            most_steps: self.most_steps,
+            ..Batch::new(self.initial.as_ref())
+        };
         let batch = batch.with_parameters(self.parameters.as_ref()).with_tolerance(TOLERANCE);
         let batch = match self.signals {
             Some(_) => batch.with_input_function(&signal),

@@ -26,7 +26,7 @@ pub(super) struct Dynamics<'a> {
     blended: Option<Packed<Lanes>>,
     /// The weight of each set of operators in those.
     weights: Vec<Lanes>,
-    /// q = V z at the latest evaluation.
+    /// q = V z at the latest evaluation, unless V is the identity.
     point: Vec<Lanes>,
     features: Vec<Lanes>,
     rates: Vec<Lanes>,
@@ -78,11 +78,10 @@ impl<'a> Dynamics<'a> {
             #[inline(always)]
             || {
                 self.interpolate();
-                transform(
-                    self.frame.modes.as_ref().map(|[_, inverse]| inverse),
-                    &self.point,
-                    state,
-                );
+                match &self.frame.modes {
+                    Some([_, inverse]) => inverse.multiply(&self.point, state),
+                    None => state.copy_from_slice(&self.point),
+                }
                 let size = norm(&self.point).at_least(Lanes::splat(self.model.scale));
                 self.floor = (size * FLOOR).at_least(Lanes::splat(1e-100));
                 let is_fitted = self.model.scale > 0.0;
@@ -155,8 +154,8 @@ impl<'a> Dynamics<'a> {
             #[inline(always)]
             || {
                 let form = &self.model.form;
-                self.frame.restore(state, &mut self.point);
-                form.fill(&self.point, &self.inputs, &self.parameters, &mut self.features);
+                let point = self.frame.restore(state, &mut self.point);
+                form.fill(point, &self.inputs, &self.parameters, &mut self.features);
                 if let Some(kept) = only {
                     for (_, columns) in
                         form.columns().filter(|(block, _)| !kept.contains(&block.term))
@@ -170,26 +169,6 @@ impl<'a> Dynamics<'a> {
                 }
             },
         );
-    }
-}
-
-impl Frame {
-    /// Writes q = V z.
-    #[inline(always)]
-    pub(super) fn restore(&self, state: &[Lanes], out: &mut [Lanes]) {
-        transform(self.modes.as_ref().map(|[modes, _]| modes), state, out);
-    }
-}
-
-/// Writes `matrix` times `vector`, where `None` is the identity.
-#[inline(always)]
-fn transform(matrix: Option<&Packed<f64>>, vector: &[Lanes], out: &mut [Lanes]) {
-    match matrix {
-        Some(matrix) => {
-            out.fill(Lanes::ZERO);
-            matrix.add_product(vector, out);
-        }
-        None => out.copy_from_slice(vector),
     }
 }
 
@@ -235,17 +214,17 @@ impl System for Dynamics<'_> {
         Lanes::splat(self.first_step * span)
     }
 
-    /// Relative to the norm of q at the latest evaluation, which is near the step's end. Beyond
-    /// the ceiling no step passes, so the integrator stops at the time of crossing it.
+    /// Relative to the norm of q at or near the step's end. Beyond the ceiling no step passes,
+    /// so the integrator stops at the time of crossing it.
     #[inline(always)]
     fn error_norm(
         &self,
         _time: Lanes,
-        _state: &[Lanes],
+        state: &[Lanes],
         error: &[Lanes],
         control: &Control,
     ) -> Lanes {
-        let size = norm(&self.point);
+        let size = norm(if self.frame.modes.is_some() { &self.point } else { state });
         let relative = norm(error) / (size.at_least(self.floor) * control.relative);
         Lanes::select(size.less(self.ceiling), relative, Lanes::splat(f64::INFINITY))
     }

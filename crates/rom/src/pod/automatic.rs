@@ -3,11 +3,13 @@
 //! The spectrum of a few random rows predicts what each method would cost. That decides only what
 //! is tried first: each method checks its own result, and a full decomposition is the last resort.
 
-use faer::MatRef;
+use faer::{Mat, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright};
+use super::methods::{
+    Modes, PROBES, SAFETY, Subspace, by_gram, by_guess, by_svd, gram_resolves, upright,
+};
 use super::rank::{NOISE, Rank, norm_of};
 use crate::linalg::rows_at;
 use crate::{Result, Scalar};
@@ -20,8 +22,6 @@ const TYPICAL_RANK: usize = 24;
 const SPARE: usize = 6;
 /// Matrix products are fastest on a multiple of this many vectors.
 const WIDTH_STEP: usize = 4;
-/// The allowance for an unlucky random start, in the estimate of the iteration's error.
-const SAFETY: f64 = 10.0;
 
 /// The leading modes, each within an angle of about `tolerance` of the exact ones' span.
 pub(super) fn decompose<T: Scalar>(
@@ -34,14 +34,20 @@ pub(super) fn decompose<T: Scalar>(
     if long.saturating_mul(short * short) < SMALL {
         return by_svd(data, rank);
     }
-    let guess = sample_spectrum(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
-    let count = rank.select(&guess, norm_of(&guess)).max(1);
-    let last = rank.count().unwrap_or(count).min(guess.len());
-    let try_gram = guess[0] == 0.0 || gram_resolves(guess[last - 1] / guess[0], tolerance);
+    let (guess, spectrum) = decompose_sample(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
+    let count = rank.select(&spectrum, norm_of(&spectrum)).max(1);
+    let last = rank.count().unwrap_or(count).min(spectrum.len());
+    let try_gram = spectrum[0] == 0.0 || gram_resolves(spectrum[last - 1] / spectrum[0], tolerance);
 
     let costs = Costs { long: long as f64, short: short as f64 };
     let budget = if try_gram { costs.gram(count) } else { costs.svd() };
-    if let Some(width) = cheapest_width(&guess, count, tolerance, &costs, budget) {
+    if let Some(width) = sufficient_width(&spectrum, count, tolerance)
+        && costs.pass(width + PROBES) < budget
+        && let Some(modes) = by_guess(data, guess.subcols(0, width), rank, tolerance)?
+    {
+        return Ok(modes);
+    }
+    if let Some(width) = cheapest_width(&spectrum, count, tolerance, &costs, budget) {
         let most_sweeps = budget / costs.sweep(width);
         if let Some(modes) = iterate(data, rank, tolerance, width, most_sweeps)? {
             return Ok(modes);
@@ -60,9 +66,13 @@ struct Costs {
 }
 
 impl Costs {
-    fn sweep(&self, width: usize) -> f64 {
+    fn pass(&self, width: usize) -> f64 {
         let width = width as f64;
-        2.0 * width + 6.0 * width * width / self.short
+        width + 2.0 * width * width / self.short
+    }
+
+    fn sweep(&self, width: usize) -> f64 {
+        2.0 * self.pass(width)
     }
 
     fn gram(&self, count: usize) -> f64 {
@@ -74,29 +84,47 @@ impl Costs {
     }
 }
 
-/// The singular values of enough random rows to judge `count` modes and those after them.
-fn sample_spectrum<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<Vec<f64>> {
+/// The right singular vectors and the singular values of enough random rows to judge `count` modes
+/// and those after them.
+fn decompose_sample<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat<T>, Vec<f64>)> {
     let (long, short) = tall.shape();
-    let size = (3 * count.min(short) + 2 * SPARE).min(long);
+    // Longer data can afford a larger sample, whose cost grows with the square of its size.
+    let size = (3 * count.min(short) + 2 * SPARE).max((long / 4).isqrt()).min(long);
     let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
     let stratum = |index: usize| index * long / size..(index + 1) * long / size;
     let rows: Vec<usize> = (0..size).map(|index| random.random_range(stratum(index))).collect();
-    T::singular_values(rows_at(tall, &rows).as_ref())
+    T::left_svd(rows_at(tall, &rows).adjoint().to_owned().as_ref())
+}
+
+/// How many of a sample's singular vectors should leave out little enough of the data, if any do.
+fn sufficient_width(spectrum: &[f64], count: usize, tolerance: f64) -> Option<usize> {
+    widths(spectrum, count + 1).find(|&width| {
+        // Vectors fit the rows that they came from better than the others.
+        let optimism = spectrum.len() as f64 / (spectrum.len() - width) as f64;
+        let missed = 2.0 * optimism * norm_of(&spectrum[width..]);
+        SAFETY * (missed / spectrum[count - 1]).powi(2) <= tolerance
+    })
+}
+
+/// The numbers of vectors, from `least`, that a sample with this `spectrum` can judge.
+fn widths(spectrum: &[f64], least: usize) -> impl Iterator<Item = usize> {
+    // The last values of a sample fall faster than those of the data.
+    (least.next_multiple_of(WIDTH_STEP)..=spectrum.len() * 4 / 5).step_by(WIDTH_STEP)
 }
 
 /// The number of vectors with which iteration should cost least, if that is within `budget`.
 fn cheapest_width(
-    guess: &[f64],
+    spectrum: &[f64],
     count: usize,
     tolerance: f64,
     costs: &Costs,
     budget: f64,
 ) -> Option<usize> {
-    // The last values of a sample fall faster than those of the data.
-    let widest = guess.len() * 4 / 5;
-    let widths = ((count + SPARE).next_multiple_of(WIDTH_STEP)..=widest).step_by(WIDTH_STEP);
-    let cost = |width: usize| costs.sweep(width) * sweeps_needed(&guess[..width], count, tolerance);
-    widths.filter(|&width| cost(width) < budget).min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+    let cost =
+        |width: usize| costs.sweep(width) * sweeps_needed(&spectrum[..width], count, tolerance);
+    widths(spectrum, count + SPARE)
+        .filter(|&width| cost(width) < budget)
+        .min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
 }
 
 /// How many sweeps bring `count` modes to `tolerance`, on a block with these singular `values`.

@@ -1,14 +1,18 @@
-//! Three ways to the leading singular vectors: QR and SVD, the Gram matrix, and subspace iteration.
+//! Four ways to the leading singular vectors: the SVD, the Gram matrix, a guess, and iteration.
 
 use bytemuck::cast_slice_mut;
 use faer::{Mat, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::rank::{Rank, norm_of};
-use crate::linalg::{gram, product, triangular_factor};
+use super::rank::{NOISE, Rank, norm_of};
+use crate::linalg::{gram, multiply_in_place, product, triangular_factor};
 use crate::{Result, Scalar};
 
+/// The allowance for unlucky random vectors, in an estimate of error.
+pub(super) const SAFETY: f64 = 10.0;
+/// The number of random vectors that measure what a guess misses.
+pub(super) const PROBES: usize = 4;
 /// The largest condition number of a Gram matrix that may stand in for a QR decomposition.
 const GRAM_CONDITION: f64 = 1e4;
 
@@ -42,8 +46,8 @@ pub(super) fn by_gram<T: Scalar>(
     let values: Vec<f64> = squares.iter().map(|square| square.max(0.0).sqrt()).collect();
     let count = rank.select(&values, norm_of(&values));
     // A value that round-off made zero may belong to a mode that was asked for.
-    let asked = if rank == Rank::Energy(1.0) { usize::MAX } else { rank.count().unwrap_or(count) };
-    if count == 0 || !gram_resolves(values[asked.min(values.len()) - 1] / values[0], tolerance) {
+    let unsure = count == 0 || (rank.wants_more_than(count) && count < values.len());
+    if unsure || !gram_resolves(values[count - 1] / values[0], tolerance) {
         return Ok(None);
     }
     from_short_side(data, vectors.subcols(0, count), &values[..count]).map(Some)
@@ -52,6 +56,52 @@ pub(super) fn by_gram<T: Scalar>(
 /// Whether a Gram matrix gives the mode whose σ/σ₁ is `ratio` to within `tolerance`.
 pub(super) fn gram_resolves(ratio: f64, tolerance: f64) -> bool {
     10.0 * f64::EPSILON <= tolerance * ratio * ratio
+}
+
+/// Decomposes A Z, where A is the [`upright`] data and Z an orthonormal `guess` at its leading right
+/// singular vectors. It gives nothing unless that is shown to reach `tolerance`.
+///
+/// With E = A (I − Z Zᴴ), A Aᴴ = (A Z)(A Z)ᴴ + E Eᴴ, so mode j turns by about ‖E‖² / σⱼ² at most.
+/// A few random probes, in the same pass over the data, measure the Frobenius norm of E.
+pub(super) fn by_guess<T: Scalar>(
+    data: MatRef<'_, T>,
+    guess: MatRef<'_, T>,
+    rank: Rank,
+    tolerance: f64,
+) -> Result<Option<Modes<T>>> {
+    let tall = upright(data);
+    let mut probes = random::<T>(guess.nrows(), PROBES, 1);
+    probes -= product(guess, product(guess.adjoint(), probes.as_ref()).as_ref());
+    let mut block = product(tall, faer::concat![[guess, probes]].as_ref());
+    let missed = block.subcols(guess.ncols(), PROBES).norm_l2() / (PROBES as f64).sqrt();
+    block.truncate(tall.nrows(), guess.ncols());
+
+    let subspace = Subspace::of(block)?;
+    let values = &subspace.values;
+    let count = rank.select(values, norm_of(values).hypot(missed));
+    let unsure = count == 0 || (rank.wants_more_than(count) && missed > NOISE * values[0]);
+    if unsure || SAFETY * (missed / values[count - 1]).powi(2) > tolerance {
+        return Ok(None);
+    }
+    let modes = subspace.modes(count);
+    if data.nrows() > data.ncols() {
+        return Ok(Some(modes));
+    }
+    let Modes { vectors, values } =
+        Subspace::of(product(tall.adjoint(), modes.vectors.as_ref()))?.modes(count);
+    from_short_side(data, vectors.as_ref(), &values).map(Some)
+}
+
+/// A matrix of independent uniform entries, with mean 0 and variance 1.
+fn random<T: Scalar>(rows: usize, columns: usize, seed: u64) -> Mat<T> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let span = (12.0 / T::PARTS as f64).sqrt();
+    let mut matrix = Mat::<T>::zeros(rows, columns);
+    for column in 0..columns {
+        let parts: &mut [f64] = cast_slice_mut(matrix.col_as_slice_mut(column));
+        parts.fill_with(|| span * (random.random::<f64>() - 0.5));
+    }
+    matrix
 }
 
 /// The modes of `data`, given the right singular vectors of its [`upright`] form.
@@ -77,13 +127,7 @@ impl<T: Scalar> Subspace<T> {
     /// The first sweep of randomized subspace iteration (Halko, Martinsson and Tropp 2011), from
     /// `width` random vectors.
     pub(super) fn sketch(data: MatRef<'_, T>, width: usize, seed: u64) -> Result<Self> {
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut start = Mat::<T>::zeros(data.nrows(), width);
-        for column in 0..width {
-            let parts: &mut [f64] = cast_slice_mut(start.col_as_slice_mut(column));
-            parts.fill_with(|| random.random::<f64>() - 0.5);
-        }
-        Self::sweep_from(data, start)
+        Self::sweep_from(data, random(data.nrows(), width, seed))
     }
 
     /// One more sweep. Each shrinks the error of mode j by (σ_width / σⱼ)².
@@ -101,8 +145,9 @@ impl<T: Scalar> Subspace<T> {
     /// The leading `count` modes.
     pub(super) fn modes(mut self, count: usize) -> Modes<T> {
         self.values.truncate(count);
-        let vectors = product(self.block.as_ref(), self.rotation.subcols(0, count));
-        Modes { vectors, values: self.values }
+        multiply_in_place(self.block.as_mut(), self.rotation.subcols(0, count));
+        self.block.truncate(self.block.nrows(), count);
+        Modes { vectors: self.block, values: self.values }
     }
 
     fn of(block: Mat<T>) -> Result<Self> {

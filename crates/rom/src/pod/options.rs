@@ -29,8 +29,9 @@ pub struct PodOptions {
 /// How the modes of a POD are computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PodMethod {
-    /// The cheapest of subspace iteration, the Gram matrix and the SVD that is accurate enough for
-    /// the data's shape and spectrum. This is the default, with a tolerance of 10⁻⁶.
+    /// The cheapest of a sampled guess, subspace iteration, the Gram matrix and the SVD that is
+    /// accurate enough for the data's shape and spectrum.
+    /// This is the default, with a tolerance of 10⁻⁶.
     Automatic {
         /// The angle allowed between a mode and the span of the exact ones.
         tolerance: f64,

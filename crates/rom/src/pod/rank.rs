@@ -37,6 +37,11 @@ impl Rank {
         }
     }
 
+    /// Whether modes after the first `count` are wanted, should the data hold them.
+    pub(super) fn wants_more_than(self, count: usize) -> bool {
+        self == Self::Energy(1.0) || self.count().is_some_and(|wanted| wanted > count)
+    }
+
     /// How many of the leading singular `values` to keep, of data whose Frobenius norm is `norm`.
     pub(super) fn select(self, values: &[f64], norm: f64) -> usize {
         let available = values.partition_point(|&value| value > NOISE * values[0]);

@@ -24,7 +24,7 @@ fn geometric(ratio: f64, count: i32) -> Vec<f64> {
 }
 
 fn every_shape_and_spectrum_reaches_the_tolerance<T: Scalar>() {
-    // Between them these take each route: one sweep, several, the Gram matrix and the SVD.
+    // Between them these take each route: a guess, sweeps, the Gram matrix and the SVD.
     let spectra: [fn(i32) -> f64; 6] = [
         |j| 0.2_f64.powi(j),
         |j| 0.7_f64.powi(j),

@@ -1,5 +1,7 @@
 //! Real and complex scalars, and the dense linear algebra that is compiled once for each.
 
+mod thin;
+
 use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
 
 use faer::diag::Diag;
@@ -152,8 +154,12 @@ pub(crate) fn multiply<T: Scalar>(
     right: MatRef<'_, T>,
 ) {
     let (rows, depth) = left.shape();
-    if rows.max(depth) <= TASK_ROWS || out.ncols() == 0 {
-        let one = T::from(1.0);
+    if out.ncols() == 0 {
+        return;
+    }
+    if rows.max(depth) <= TASK_ROWS {
+        let done = thin::multiply(out.as_mut(), left, right);
+        let (out, left, one) = (out.get_mut(done.., ..), left.get(done.., ..), T::from(1.0));
         matmul::matmul_with_conj(out, Accum::Replace, left, conj, right, Conj::No, one, Par::Seq);
     } else if rows >= depth {
         let (top, bottom) = left.split_at_row(rows / 2);
@@ -172,6 +178,19 @@ pub(crate) fn multiply<T: Scalar>(
         );
         out += rest;
     }
+}
+
+/// Overwrites the leading columns of `block` with `block` × `right`. Fresh memory for a long
+/// product would take longer to get than to fill.
+pub(crate) fn multiply_in_place<T: Scalar>(block: MatMut<'_, T>, right: MatRef<'_, T>) {
+    if block.nrows() > TASK_ROWS / 4 {
+        let half = block.nrows() / 2;
+        let (top, bottom) = block.split_at_row_mut(half);
+        rayon::join(|| multiply_in_place(top, right), || multiply_in_place(bottom, right));
+        return;
+    }
+    let result = product(block.as_ref(), right);
+    block.subcols_mut(0, right.ncols()).copy_from(result);
 }
 
 /// The lower triangle of AᴴA.

@@ -6,6 +6,7 @@
 mod case;
 mod error;
 mod full;
+pub mod reduced;
 pub mod solve;
 
 pub use case::{Case, Equation, Reference};

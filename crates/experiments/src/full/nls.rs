@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use mfmc::{Evaluator, Model};
-use pde_solvers::{Complex64, Nls, NlsSolver, Result};
+use pde_solvers::{Complex64, Lanes, Nls, NlsSolver, Real, Result, simd};
 use rayon::prelude::*;
 
 use crate::case::FIELD_MODES;
@@ -54,6 +54,34 @@ impl InitialWaves {
             wave.iter_mut().zip(shape).for_each(|(u, value)| u.re += coefficient * value);
         }
         Ok(wave)
+    }
+
+    /// Writes the waves of up to a pack of `samples`, one to a lane. Spare lanes repeat the
+    /// last. The exponentials in sech form a geometric series along the grid, so it takes only two.
+    pub(crate) fn fill_lanes(&self, samples: &[f64], wave: &mut [[Lanes; 2]]) {
+        let dimension = self.case.dimension();
+        let last = samples.len() / dimension - 1;
+        let row = |lane: usize| &samples[lane.min(last) * dimension..][..dimension];
+        let [offset, amplitude, width] =
+            [0, 1, 2].map(|index| Lanes::from_fn(|lane| self.case.parameters(row(lane))[index]));
+        let ratio = width.map(|width| (self.problem.spacing() / width).exp());
+        let mut rising = width.map(|width| (-0.5 * self.problem.length / width).exp());
+        simd(
+            #[inline(always)]
+            || {
+                for value in wave.iter_mut() {
+                    let sech = (rising + rising) / (rising * rising + 1.0);
+                    *value = [amplitude.mul_add(sech, offset), Lanes::ZERO];
+                    rising = rising * ratio;
+                }
+                for (input, shape) in self.shapes.iter().enumerate() {
+                    let coefficient = Lanes::from_fn(|lane| row(lane)[input]);
+                    for ([real, _], &value) in wave.iter_mut().zip(shape) {
+                        *real = coefficient.mul_add(Lanes::splat(value), *real);
+                    }
+                }
+            },
+        );
     }
 
     fn solve(&self, solver: &mut NlsSolver, sample: &[f64]) -> Result<Vec<Complex64>> {

@@ -1,0 +1,3 @@
+//! Reduced models, trained on full solves, as models of a case's inputs.
+
+pub mod nls;

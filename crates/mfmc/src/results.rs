@@ -74,8 +74,8 @@ pub struct OutputResults {
     pub exceedances: Vec<Exceedance>,
     /// The quantiles, in the order asked for.
     pub quantiles: Vec<Quantile>,
-    /// The variance that plain Monte Carlo's mean would have at the study's whole cost, pilot
-    /// included, over that of this mean. There is none for a constant output.
+    /// The variance of the mean if the study's whole cost, pilot included, had gone to the
+    /// high-fidelity model alone, over that of this mean. There is none for a constant output.
     pub gain: Option<f64>,
 }
 

@@ -165,9 +165,9 @@ impl<'a> Production<'a> {
     }
 
     fn counts_for(&self, shortfall: &Shortfall, target: f64) -> Result<Vec<f64>> {
-        if shortfall.resolution > target && shortfall.std_error < 2.0 * shortfall.resolution {
+        if shortfall.resolution > target && shortfall.std_error <= 2.0 * shortfall.resolution {
             return Err(Error::OutOfReach(
-                "the quantile's grid is coarser than the target error; raise the target",
+                "the quantile's grid is too coarse for the target; raise it, or the pilot's size",
             ));
         }
         let counts: Vec<f64> = self.plan.groups.iter().map(|group| group.samples as f64).collect();
@@ -199,8 +199,12 @@ impl<'a> Production<'a> {
         };
         self.plan.cost =
             groups.map(|g| self.plan.groups[g].samples as f64 * self.sample_cost(g)).sum();
+        self.plan.variance = self.estimator.predicted_variance(&self.tallies);
+        // With Sobol indices, only the points A and B of a sample count towards the mean.
+        let points = self.layout.points.count();
+        let plain_runs = cost / self.pilot.costs()[0] * points.min(2) as f64 / points as f64;
         Results {
-            outputs: self.estimator.results(&self.tallies, cost / self.pilot.costs()[0]),
+            outputs: self.estimator.results(&self.tallies, plain_runs),
             models: (0..self.source.models.len()).map(|model| self.work(model)).collect(),
             plan: self.plan,
             cost,

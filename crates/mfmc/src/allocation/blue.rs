@@ -75,15 +75,18 @@ impl Blue<'_> {
 
     /// The ratio of a regression's residual on the pilot to its expected residual on new samples.
     ///
-    /// With n samples and p regressors, the variance on the pilot is too small by
+    /// With n normal samples and p regressors, the variance on the pilot is too small by
     /// (n − 1 − p)/(n − 1), and the coefficients' own errors add a factor (n − 2)/(n − 2 − p)
-    /// (Lavenberg and Welch 1981). A regression that the pilot cannot support explains nothing.
+    /// (Lavenberg and Welch 1981). Real models are related nonlinearly, and a regression then
+    /// extrapolates far worse. The fourth power of the product gave the least error on the
+    /// monomials, and changes little on Ishigami. A regression that the pilot cannot support
+    /// explains nothing.
     fn trust(&self, regressors: usize, residual: f64) -> f64 {
         match self.pilot {
-            Some(samples) if regressors > 0 && regressors + 3 >= samples => 0.1 * residual,
+            Some(samples) if regressors > 0 && regressors + 3 >= samples => 0.01 * residual,
             Some(samples) if regressors > 0 => {
                 let (n, p) = (samples as f64, regressors as f64);
-                ((n - 1.0 - p) / (n - 1.0) * (n - 2.0 - p) / (n - 2.0)).sqrt()
+                ((n - 1.0 - p) / (n - 1.0) * (n - 2.0 - p) / (n - 2.0)).powi(2)
             }
             _ => 1.0,
         }

@@ -6,7 +6,9 @@ use super::blue::{Information, System};
 use crate::linalg::dot;
 
 /// The most relaxations that one rounding may solve.
-const ROUNDING_NODES: usize = 200;
+const ROUNDING_NODES: usize = 60;
+/// The most steps of one relaxation. It starts near its end, and the score is flat there.
+const RELAXATION_STEPS: usize = 20;
 
 /// What the counts must stay within. The other quantity of the two is the score, to be minimised.
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +86,10 @@ impl Design {
         }
     }
 
+    pub(super) fn score(&self, counts: &[f64]) -> f64 {
+        self.demands(counts, &mut vec![0.0; counts.len()])
+    }
+
     /// Sets the counts after the first `fixed` to max(lower, level × demand), at the level that
     /// meets the limit. Returns false if none does.
     pub(super) fn fill(&self, demands: &[f64], fixed: usize, counts: &mut [f64]) -> bool {
@@ -135,13 +141,13 @@ impl Design {
         let mut demands = vec![0.0; counts.len()];
         self.demands(&counts, &mut demands);
         let mut score = f64::INFINITY;
-        for _ in 0..300 {
+        for _ in 0..RELAXATION_STEPS {
             if !self.fill(&demands, fixed, &mut counts) {
                 return None;
             }
             let before = std::mem::replace(&mut score, self.demands(&counts, &mut demands));
             let progress = before - score;
-            if progress <= 0.02 * self.tolerance * score || score - 20.0 * progress > cutoff {
+            if progress <= 0.1 * self.tolerance * score || score - 10.0 * progress > cutoff {
                 break;
             }
         }
@@ -211,7 +217,7 @@ impl Rounding<'_> {
             Limit::Variance(_) => (counts[last] * (1.0 - 1e-12)).ceil(),
         }
         .max(lower[last]);
-        let score = self.design.demands(&counts, &mut vec![0.0; counts.len()]);
+        let score = self.design.score(&counts);
         if score < self.cutoff {
             self.cutoff = score;
             self.best = Some(Solution { counts, score });

@@ -1,11 +1,12 @@
 //! The choice of groups, sample counts and weights that meets a goal best.
 //!
-//! `search` chooses the groups, starting from `relaxation`; `counts` gives them samples; `blue` and
-//! `chain` give them weights.
+//! `search` chooses the groups, starting from `relaxation` and moving among `neighbours`; `counts`
+//! gives them samples; `blue` and `chain` give them weights.
 
 mod blue;
 mod chain;
 mod counts;
+mod neighbours;
 mod paid;
 mod paper;
 mod plan;
@@ -178,7 +179,7 @@ impl Planner {
                 Goal::Rmse(rmse) => Limit::Variance((rmse / covariance.variance(0).sqrt()).powi(2)),
             },
             // A pilot's own error is far above what a long search would gain.
-            tolerance: if blue.pilot.is_some() { 2e-3 } else { 2e-5 },
+            tolerance: if blue.pilot.is_some() { 2e-3 } else { 5e-5 },
             informations: Default::default(),
         })
     }

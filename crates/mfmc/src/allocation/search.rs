@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 
 use super::counts::Solution;
+use super::neighbours;
 use super::plan::Method;
 use super::problem::Problem;
 use super::relaxation::{self, EXHAUSTIVE_MODELS, Sampled, count_in};
 use super::set::ModelSet;
 
-/// The most lists of groups that one search rounds and varies.
-const EXPANSIONS: usize = 24;
+/// The most lists of groups that one search rounds.
+const ROUNDINGS: usize = 24;
+/// The most lists that it varies without their having improved on the best.
+const FRUITLESS_VARIATIONS: usize = 3;
 
 /// A list of groups with counts.
 pub(super) struct Candidate {
@@ -35,18 +38,15 @@ pub(super) fn best(problem: &Problem, method: Method, weighting: Method) -> Opti
         Method::Mc => {}
         Method::Mfmc | Method::Mlmc => search.choose_chain(method),
         Method::Auto | Method::Blue => {
-            if let Some(nested) = best(problem, Method::Mfmc, chain_weighting(problem)) {
-                search.consider_sampled(&nested.sampled());
+            for chain in [Method::Mfmc, Method::Mlmc] {
+                let weighting = if problem.paid.is_empty() { chain } else { Method::Blue };
+                best(problem, chain, weighting).inspect(|chain| search.adopt(&chain.sampled()));
             }
             relaxation::seeds(problem).iter().for_each(|seed| search.consider_sampled(seed));
             search.run(Search::vary_groups);
         }
     }
     search.best
-}
-
-fn chain_weighting(problem: &Problem) -> Method {
-    if problem.paid.is_empty() { Method::Mfmc } else { Method::Blue }
 }
 
 struct Search<'a> {
@@ -89,9 +89,22 @@ impl Search<'_> {
         self.consider(self.problem.complete(groups), sampled);
     }
 
+    /// Takes another method's integer counts as a plan to beat, and its groups as ones to vary.
+    fn adopt(&mut self, sampled: &[(ModelSet, f64)]) {
+        let groups = self.problem.complete(sampled.iter().map(|(group, _)| *group).collect());
+        let counts: Vec<f64> =
+            groups.iter().filter_map(|&group| count_in(sampled, group)).collect();
+        let score = self.problem.design(self.weighting, &groups).score(&counts);
+        self.consider(groups.clone(), sampled);
+        if score < self.best_score() {
+            self.best = Some(Candidate { groups, solution: Solution { counts, score } });
+        }
+    }
+
     /// Rounds the most promising candidate and lets `vary` add its neighbours, until none is left.
     fn run(&mut self, vary: impl Fn(&mut Self, &Candidate)) {
-        for _ in 0..EXPANSIONS {
+        let mut fruitless = 0;
+        for _ in 0..ROUNDINGS {
             let bar = self.bar();
             self.open.retain(|candidate| candidate.solution.score < bar);
             // Single precision makes equal scores tie in any units, and the first of them wins.
@@ -99,10 +112,16 @@ impl Search<'_> {
             let Some(index) = (0..self.open.len()).min_by_key(score) else { return };
             let candidate = self.open.remove(index);
             let design = self.problem.design(self.weighting, &candidate.groups);
-            if let Some(solution) = design.round(candidate.solution.clone(), self.best_score()) {
+            let rounded = design.round(candidate.solution.clone(), self.best_score());
+
+            let improves = rounded.as_ref().is_some_and(|rounded| rounded.score < bar);
+            fruitless += usize::from(!improves);
+            if let Some(solution) = rounded {
                 self.best = Some(Candidate { groups: candidate.groups.clone(), solution });
             }
-            vary(self, &candidate);
+            if improves || fruitless <= FRUITLESS_VARIATIONS {
+                vary(self, &candidate);
+            }
         }
     }
 
@@ -131,29 +150,9 @@ impl Search<'_> {
         self.run(|search, candidate| vary(search, ModelSet::union(&candidate.groups)));
     }
 
-    /// Considers the lists that differ by one group, or by one model in one group or in all.
     fn vary_groups(&mut self, candidate: &Candidate) {
-        let (problem, sampled) = (self.problem, candidate.sampled());
-        for index in 0..sampled.len() {
-            let mut varied = sampled.clone();
-            for model in problem.candidates.iter() {
-                varied[index].0 = sampled[index].0.toggled(model);
-                self.consider_sampled(&varied);
-            }
-            varied.remove(index);
-            self.consider_sampled(&varied);
-        }
-        for model in ModelSet::union(&candidate.groups).iter() {
-            let without =
-                |&(group, count): &(ModelSet, f64)| (group.without(ModelSet::of(&[model])), count);
-            self.consider_sampled(&sampled.iter().map(without).collect::<Vec<_>>());
-        }
-        for group in relaxation::best_additions(problem, &sampled, 3) {
-            // It starts with a part of the samples of the group that is nearest in cost.
-            let cost = problem.cost(group);
-            let nearest = sampled.iter().rfind(|entry| problem.cost(entry.0) >= cost);
-            let count = 0.3 * nearest.unwrap_or(&sampled[0]).1;
-            self.consider_sampled(&[&sampled[..], &[(group, count)]].concat());
+        for neighbour in neighbours::all(self.problem, &candidate.sampled()) {
+            self.consider_sampled(&neighbour);
         }
     }
 }

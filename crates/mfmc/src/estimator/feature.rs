@@ -1,5 +1,7 @@
 //! The functions of a sample whose means make up the statistics.
 
+use std::collections::HashSet;
+
 use crate::error::{Error, Result, require};
 use crate::inputs::{Inputs, Points};
 use crate::statistic::Statistic;
@@ -87,6 +89,8 @@ impl Layout {
         for statistic in statistics {
             layout.include(statistic, inputs.dimension())?;
         }
+        let mut seen = HashSet::new();
+        layout.points.factors.retain(|factor| seen.insert(factor.clone()));
         let factors = layout.points.factors.len();
         if factors > 0 && inputs.is_correlated() {
             return Err(Error::CorrelatedSobol);
@@ -129,9 +133,7 @@ impl Layout {
     fn add_factor(&mut self, mut inputs: Vec<usize>) {
         inputs.sort_unstable();
         inputs.dedup();
-        if !self.points.factors.contains(&inputs) {
-            self.points.factors.push(inputs);
-        }
+        self.points.factors.push(inputs);
     }
 
     /// The place of a feature in `features`.

@@ -81,6 +81,7 @@ impl Survey {
         let factors = 0..layout.points.factors.len();
         let numerators = factors.flat_map(|j| [of(Feature::Main(j)), of(Feature::Total(j))]);
         let total: f64 = numerators.clone().map(|part| part.variance(0)).sum();
+        let doubted = layout.has_indicators().then(|| with_doubt(&self.indicator));
         let mut parts = Vec::new();
         for statistic in statistics {
             match statistic {
@@ -90,7 +91,7 @@ impl Survey {
                     parts.extend(numerators.clone().map(|part| (part.variance(0) / total, part)));
                 }
                 Statistic::Exceedance(_) | Statistic::Quantile(_) => {
-                    parts.push((1.0, &self.indicator))
+                    parts.extend(doubted.iter().map(|part| (1.0, part)));
                 }
             }
         }
@@ -128,4 +129,16 @@ fn indicator_covariance(outputs: &Covariance) -> Covariance {
         outputs.samples(),
         |i, j| FRAC_2_PI * (outputs.correlation(i, j) * outputs.sign(i) * outputs.sign(j)).asin(),
     )
+}
+
+/// The indicators' covariance, if the models disagree once more than the pilot suggests.
+///
+/// Models may part ways in a tail that the pilot has not seen, and only high-fidelity samples can
+/// rule that out. Planning with this doubt buys the samples that a narrow interval needs.
+fn with_doubt(indicator: &Covariance) -> Covariance {
+    let agreement = 1.0 - indicator.samples().map_or(0.0, |samples| 1.0 / samples as f64);
+    let std_devs = (0..indicator.models()).map(|model| indicator.variance(model).sqrt()).collect();
+    Covariance::from_parts(std_devs, indicator.samples(), |i, j| {
+        agreement * indicator.correlation(i, j)
+    })
 }

@@ -41,10 +41,18 @@ impl Uncertain {
         Some(student_quantile(inverse))
     }
 
+    /// The t interval, lengthened on the side of the longer tail.
+    ///
+    /// Samples that miss a long tail underestimate both the mean and its error. The lengthening is
+    /// the Edgeworth term γ (2 z² + 1) / 6 of the studentised mean (Hall 1992).
     pub(crate) fn estimate(&self) -> Estimate {
         let (estimate, std_error) = (self.value, self.variance().sqrt());
-        let interval =
-            self.multiplier().map(|t| [estimate - t * std_error, estimate + t * std_error]);
+        let total = self.variance().max(f64::MIN_POSITIVE);
+        let part = |share: &Share| share.skewness * (share.variance / total).powf(1.5);
+        let skewness: f64 = self.shares.iter().map(part).sum();
+        let shift = skewness * (2.0 * NORMAL_QUANTILE * NORMAL_QUANTILE + 1.0) / 6.0;
+        let bounds = |t: f64| [shift.min(0.0) - t, shift.max(0.0) + t];
+        let interval = self.multiplier().map(|t| bounds(t).map(|b| estimate + b * std_error));
         Estimate { estimate, std_error, interval }
     }
 }

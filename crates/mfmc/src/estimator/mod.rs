@@ -5,6 +5,7 @@
 //! fixes the weights (`frame`), samples are added to running sums (`tally`), and the sums give the
 //! estimates and their intervals (`summary`, `quantile`, `interval`).
 
+mod by_hand;
 mod feature;
 mod frame;
 mod interval;
@@ -112,6 +113,12 @@ impl<'a> Estimator<'a> {
     pub(crate) fn shortfall(&self, tallies: &[Tally], first: &Statistic) -> Option<Shortfall> {
         let each = self.summaries(tallies).filter_map(|summary| summary.shortfall(first));
         each.max_by(|a, b| a.std_error.total_cmp(&b.std_error))
+    }
+
+    /// The variance that the pilot predicts for the mean of the first output.
+    pub(crate) fn predicted_variance(&self, tallies: &[Tally]) -> f64 {
+        let groups = self.outputs[0].predicted.iter().zip(tallies);
+        groups.map(|(variance, tally)| variance / tally.samples as f64).sum()
     }
 
     pub(crate) fn results(&self, tallies: &[Tally], plain_samples: f64) -> Vec<OutputResults> {

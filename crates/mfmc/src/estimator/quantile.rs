@@ -97,10 +97,14 @@ impl Distribution<'_> {
 
     pub(super) fn shortfall(&self, probability: f64) -> Shortfall {
         let cell = self.crossing(probability, 0.0);
-        Shortfall {
-            std_error: self.quantile(probability).std_error,
-            resolution: 0.5 * (self.threshold(cell as f64) - self.threshold(cell as f64 - 1.0)),
-            shares: self.at(cell).shares,
-        }
+        let (at_cell, std_error) = (self.at(cell), self.quantile(probability).std_error);
+        // A narrow band that still does not bound the quantile has met the end of the grid.
+        let is_narrow = 10.0 * at_cell.variance().sqrt() < probability.min(1.0 - probability);
+        let resolution = if std_error.is_infinite() && is_narrow {
+            f64::INFINITY
+        } else {
+            0.5 * (self.threshold(cell as f64) - self.threshold(cell as f64 - 1.0))
+        };
+        Shortfall { std_error, resolution, shares: at_cell.shares }
     }
 }

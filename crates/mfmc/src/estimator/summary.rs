@@ -195,8 +195,8 @@ impl Summary<'_> {
 
 impl Sums {
     /// The skewness of the mean of `n` samples.
-    fn skewness(&self, n: f64) -> f64 {
-        let [mean, second, third, _] = self.powers.map(|sum| sum / n);
+    pub(super) fn skewness(&self, n: f64) -> f64 {
+        let [mean, second, third] = self.powers.map(|sum| sum / n);
         let variance = second - mean * mean;
         let skewness =
             (third - 3.0 * mean * variance - mean.powi(3)) / variance.powf(1.5) / n.sqrt();

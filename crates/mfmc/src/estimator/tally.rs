@@ -10,8 +10,8 @@ const LANES: usize = 4;
 /// Sums over samples of s, the weighted sum of one feature over a group's models.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sums {
-    /// Σ s, Σ s², Σ s³ and Σ s⁴.
-    pub(crate) powers: [f64; 4],
+    /// Σ s, Σ s² and Σ s³.
+    pub(crate) powers: [f64; 3],
     /// Σ s × that of [`Feature::Mean`], and Σ s × that of [`Feature::Square`].
     pub(crate) cross: [f64; 2],
 }
@@ -145,9 +145,9 @@ impl Estimator<'_> {
 impl Sums {
     #[inline(always)]
     fn add(&mut self, values: &[f64], means: &[f64], squares: &[f64]) {
-        let mut lanes = [[0.0; LANES]; 6];
+        let mut lanes = [[0.0; LANES]; 5];
         let mut add = |lane: usize, s: f64, mean: f64, square: f64| {
-            let terms = [s, s * s, s * s * s, (s * s) * (s * s), s * mean, s * square];
+            let terms = [s, s * s, s * s * s, s * mean, s * square];
             for (lanes, term) in lanes.iter_mut().zip(terms) {
                 lanes[lane] += term;
             }

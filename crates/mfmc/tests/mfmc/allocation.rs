@@ -67,7 +67,6 @@ fn matches_the_best_peer_on_every_reference_problem() {
             let plan = planner(method, 1).plan(&covariance, &case.costs, goal).unwrap();
             assert_valid(&plan, &case.costs, case.budget);
             let ratio = plan.variance / bar;
-            println!("{} {method:?} {ratio}", case.name);
             assert!(ratio <= 1.001, "{}, {method:?}: {ratio} times the best", case.name);
         }
     }

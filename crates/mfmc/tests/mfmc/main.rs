@@ -2,4 +2,8 @@
 
 mod allocation;
 mod ensembles;
+mod faults;
+mod inputs;
+mod invariants;
+mod runner;
 mod statistics;

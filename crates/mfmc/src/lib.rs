@@ -5,6 +5,7 @@ mod covariance;
 mod error;
 mod estimator;
 mod guard;
+mod hierarchy;
 mod inputs;
 mod linalg;
 mod model;
@@ -17,10 +18,12 @@ mod sampling;
 mod source;
 mod statistic;
 mod study;
+mod surrogate;
 
 pub use allocation::{Goal, Group, LeftOut, Method, MfmcOptimum, Paid, Plan, Planner, Reason};
 pub use covariance::Covariance;
 pub use error::{Error, ModelError, Result};
+pub use hierarchy::{Candidate, Hierarchy, Outcome, Seconds, Trained, Trial};
 pub use inputs::{Distribution, Inputs, Stream};
 pub use model::{Batch, Described, Evaluator, Model, ModelInfo, batch};
 pub use models::Models;
@@ -31,3 +34,4 @@ pub use results::{
 pub use runner::{Request, Runner};
 pub use statistic::Statistic;
 pub use study::{Progress, Study};
+pub use surrogate::Surrogate;

@@ -4,6 +4,7 @@
 //! the pilot, and a [`Study`] plans and samples with those that help.
 
 mod candidate;
+mod examples;
 mod roster;
 mod training;
 
@@ -134,7 +135,7 @@ impl<'a> Hierarchy<'a> {
         goal.check()?;
         let mut seconds = Seconds::default();
         let alone = Models::new(&[&*model])?;
-        let probe = timed(&mut seconds.pilot, || study.pilot(&alone, PROBE))?;
+        let probe = timed(&mut seconds.pilot, || probe(&study, &alone, rmse))?;
         if plain_runs(&probe, rmse) <= PLAIN_LIMIT {
             let results = timed(&mut seconds.sampling, || study.run_from(&alone, probe, goal))?;
             return Ok(Outcome { results, trials: Vec::new(), failures: Vec::new(), seconds });
@@ -160,6 +161,12 @@ impl<'a> Hierarchy<'a> {
         let results = timed(&mut seconds.sampling, || study.run_from(&models, pilot, goal))?;
         Ok(Outcome { results, trials, failures, seconds })
     }
+}
+
+/// The first runs of the full model. If none of them differ it may be by chance, so more follow.
+fn probe(study: &Study, model: &Models, rmse: f64) -> Result<Pilot> {
+    let probe = study.pilot(model, PROBE)?;
+    if plain_runs(&probe, rmse) > 0.0 { Ok(probe) } else { study.pilot(model, PLAIN_LIMIT as usize) }
 }
 
 /// The number of runs that plain Monte Carlo needs for the output that varies most.

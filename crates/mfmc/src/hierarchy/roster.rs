@@ -1,18 +1,15 @@
 //! The models that a hierarchy has so far, with their outputs on the pilot.
 
-use std::ops::Range;
-
-use crate::allocation::check_costs;
 use crate::error::Result;
 use crate::inputs::{Inputs, Points, Stream};
 use crate::model::Model;
 use crate::models::Models;
 use crate::pilot::Pilot;
-use crate::runner::Runner;
-use crate::source::{Buffers, Source};
+use crate::runner::{Request, Runner};
+use crate::source::Source;
 
-/// The number of samples on which the models are compared. The study may enlarge the pilot later.
-pub(super) const PILOT: usize = 32;
+/// The fewest samples on which the models are compared. The study may enlarge the pilot later.
+const PILOT: usize = 32;
 
 /// A model that has run on the pilot.
 pub(super) struct Member<'a> {
@@ -30,6 +27,8 @@ pub(super) struct Roster<'a> {
     pub(super) inputs: &'a Inputs,
     pub(super) seed: u64,
     pub(super) members: Vec<Member<'a>>,
+    /// The number of samples in the pilot.
+    pub(super) samples: usize,
 }
 
 impl<'a> Roster<'a> {
@@ -42,9 +41,10 @@ impl<'a> Roster<'a> {
     ) -> Result<Self> {
         let (name, cost, pilot) = (model.info().label(0), probe.costs()[0], probe.runs()[0].clone());
         let members = vec![Member { model, name, cost, unexplained: 0.0, pilot }];
-        let mut roster = Self { inputs, seed, members };
-        let rest = roster.run(0, Stream::PILOT, probe.samples()..PILOT)?;
-        roster.members[0].pilot.extend(rest);
+        let mut roster = Self { inputs, seed, members, samples: probe.samples().max(PILOT) };
+        let missing = inputs.draw(seed, Stream::PILOT, probe.samples() as u64..PILOT as u64);
+        let outputs = roster.run(0, &missing)?;
+        roster.members[0].pilot.extend(outputs);
         Ok(roster)
     }
 
@@ -53,13 +53,12 @@ impl<'a> Roster<'a> {
         let (index, info) = (self.members.len(), model.info());
         let (pilot, cost) = {
             let runner = Models::new(&[self.models(), vec![&*model]].concat())?;
-            let pilot = self.read(&runner, index, Stream::PILOT, 0..PILOT)?;
             let draw = |samples: usize| self.draw(Stream::PILOT, samples);
+            let pilot = self.fetch(&runner, index, &draw(self.samples))?;
             (pilot, info.cost.map_or_else(|| runner.measured_cost(index, &draw), Ok)?)
         };
-        check_costs(&[cost], 1)?;
         let outputs = vec![self.members[0].pilot.clone(), pilot.clone()];
-        let pair = Pilot::from_outputs(outputs, PILOT, &[1.0; 2])?;
+        let pair = Pilot::from_outputs(outputs, self.samples, &[self.members[0].cost, cost])?;
         let (name, unexplained) = (info.label(index), unexplained(&pair));
         self.members.push(Member { model, name, cost, unexplained, pilot });
         Ok(())
@@ -70,9 +69,9 @@ impl<'a> Roster<'a> {
         self.inputs.draw(self.seed, stream, 0..samples as u64)
     }
 
-    /// The outputs of one member on some samples of a stream.
-    pub(super) fn run(&self, member: usize, stream: Stream, indices: Range<usize>) -> Result<Vec<f64>> {
-        self.read(&Models::new(&self.models())?, member, stream, indices)
+    /// The outputs of one member for rows of inputs.
+    pub(super) fn run(&self, member: usize, rows: &[f64]) -> Result<Vec<f64>> {
+        self.fetch(&Models::new(&self.models())?, member, rows)
     }
 
     pub(super) fn models(&self) -> Vec<&dyn Model> {
@@ -84,20 +83,22 @@ impl<'a> Roster<'a> {
         let outputs = self.members.iter().map(|member| member.pilot.clone()).collect();
         let costs: Vec<_> = self.members.iter().map(|member| member.cost).collect();
         let means: Vec<_> = self.members.iter().map(|member| member.model.info().mean).collect();
-        Pilot::from_outputs(outputs, PILOT, &costs)?.with_known_means(&means)
+        Pilot::from_outputs(outputs, self.samples, &costs)?.with_known_means(&means)
     }
 
-    fn read(
-        &self,
-        runner: &Models,
-        member: usize,
-        stream: Stream,
-        indices: Range<usize>,
-    ) -> Result<Vec<f64>> {
-        let (points, mut buffers) = (Points::default(), Buffers::default());
+    /// Runs a model with the checks of a study, so that a failure of the full model is an error.
+    fn fetch(&self, runner: &Models, model: usize, rows: &[f64]) -> Result<Vec<f64>> {
+        let samples = rows.len() / self.inputs.dimension();
+        let mut outputs = vec![0.0; samples * runner.outputs()];
+        let points = Points::default();
         let source = Source::new(runner, self.inputs, self.seed, &points)?;
-        source.read(&[member], stream, indices.start as u64..indices.end as u64, &mut buffers)?;
-        Ok(buffers.runs.remove(0))
+        // Models in this process go by the rows, and do not look at the stream.
+        let request = Request { model, stream: Stream::PILOT, indices: 0..samples as u64 };
+        source.prepare(&[])?;
+        if samples > 0 {
+            source.fetch(&request, rows, &mut outputs)?;
+        }
+        Ok(outputs)
     }
 }
 

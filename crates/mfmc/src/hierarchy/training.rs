@@ -1,8 +1,8 @@
 //! The loop that tries candidates and enlarges the surrogate's training set while that pays.
 
 use super::candidate::{Candidate, Offer};
-use super::roster::{PILOT, Roster};
-use super::{MIN_SAMPLES, Seconds, timed};
+use super::roster::Roster;
+use super::{MIN_SAMPLES, Seconds, examples, timed};
 use crate::error::Result;
 use crate::inputs::Stream;
 use crate::model::Model;
@@ -58,8 +58,8 @@ impl<'r, 'a> Trainer<'r, 'a> {
 
     /// Takes the cheapest step that pays, until there is none.
     pub(super) fn run(&mut self, candidates: Vec<Candidate<'a>>) -> Result<()> {
-        let full_cost = self.roster.members[0].cost;
-        let price = |candidate: &Candidate| candidate.price(full_cost, PILOT);
+        let (full_cost, pilot) = (self.roster.members[0].cost, self.roster.samples);
+        let price = |candidate: &Candidate| candidate.price(full_cost, pilot);
         let mut waiting: Vec<_> = candidates.into_iter().zip(1..).collect();
         waiting.sort_by(|a, b| price(&b.0).total_cmp(&price(&a.0)));
         loop {
@@ -124,16 +124,16 @@ impl<'r, 'a> Trainer<'r, 'a> {
 
     /// Fits a surrogate to one member, keeps it if it is the best, and doubles the next lesson.
     fn teach(&mut self, source: usize) -> Result<()> {
-        let (samples, stream) = (self.samples, Stream::training(0));
+        let (samples, plain_runs) = (self.samples, self.plain_runs);
         let known = self.examples[source].len() / self.outputs();
         // The error of a surrogate that is far better than the target needs lies in rare inputs,
         // which the few samples that production would then draw do not find.
         let tolerance = samples as f64 / self.plain_runs;
-        let (roster, examples) = (&self.roster, &mut self.examples[source]);
+        let (roster, outputs) = (&self.roster, &mut self.examples[source]);
         let fitted = timed(&mut self.seconds.training, || -> Result<_> {
-            examples.extend(roster.run(source, stream, known..samples)?);
-            let inputs = roster.draw(stream, samples);
-            Ok(Surrogate::fit_within(roster.inputs, &inputs, examples, tolerance))
+            let rows = examples::draw(roster.inputs, roster.seed, samples, plain_runs)?;
+            outputs.extend(roster.run(source, &rows[known * roster.inputs.dimension()..])?);
+            Ok(Surrogate::fit_within(roster.inputs, &rows, outputs, tolerance))
         })?;
         self.samples *= 2;
         self.hope = (0.5 * self.hope).max(HOPE[0]);

@@ -115,6 +115,16 @@ impl Inputs {
         }
     }
 
+    /// Turns independent normal scores into one sample of the inputs.
+    pub(crate) fn at_scores(&self, scores: &mut [f64]) {
+        if let Some(factor) = &self.copula {
+            return self.couple(factor, scores);
+        }
+        for (score, distribution) in scores.iter_mut().zip(&self.distributions) {
+            *score = distribution.at_score(*score);
+        }
+    }
+
     /// Turns independent normal scores into one sample of the correlated inputs.
     fn couple(&self, factor: &[f64], scores: &mut [f64]) {
         for (input, mixture) in factor.chunks_exact(scores.len()).enumerate().rev() {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::polynomials::Polynomials;
 use super::term::Term;
+use crate::linalg::dot;
 
 /// The number of samples in a block.
 const BLOCK_ROWS: usize = 256;
@@ -21,6 +22,8 @@ pub(super) struct Design<'a> {
     arguments: Vec<Vec<f64>>,
     /// The polynomials at each sample, by input and then by degree from 0.
     columns: Vec<Vec<Vec<f64>>>,
+    /// The mean square of each of those columns.
+    mean_squares: Vec<Vec<f64>>,
 }
 
 impl<'a> Design<'a> {
@@ -30,7 +33,7 @@ impl<'a> Design<'a> {
         };
         let arguments = families.iter().enumerate().map(column).collect();
         let columns = vec![vec![vec![1.0; samples.len()]]; families.len()];
-        Self { families, arguments, columns }
+        Self { families, arguments, columns, mean_squares: vec![vec![1.0]; families.len()] }
     }
 
     /// Evaluates the polynomials that these terms are the first to need.
@@ -43,9 +46,16 @@ impl<'a> Design<'a> {
                 // The first step gives no weight to the polynomial before it.
                 let (current, previous) = (&columns[degree], &columns[degree.saturating_sub(1)]);
                 let next = |i: usize| step.next(arguments[i], current[i], previous[i]);
-                columns.push((0..arguments.len()).map(next).collect());
+                let column: Vec<f64> = (0..arguments.len()).map(next).collect();
+                self.mean_squares[factor.input].push(dot(&column, &column) / column.len() as f64);
+                columns.push(column);
             }
         }
+    }
+
+    /// About the mean square of a term on the samples, and at least its true one of 1.
+    pub(super) fn mean_square(&self, term: &Term) -> f64 {
+        term.0.iter().map(|factor| self.mean_squares[factor.input][factor.degree].max(1.0)).product()
     }
 
     /// Ψᵀ `values` / n, for values at the first n samples.

@@ -106,7 +106,8 @@ impl Search<'_> {
         let projection = self.design.project(&terms, residuals);
         let noise = mean_square(residuals) / residuals.nrows() as f64;
         let promise = |(i, term): (usize, &Term)| {
-            projection.row(i).squared_norm_l2() - 2.0 * noise * term.complexity(self.families.len())
+            let explained = projection.row(i).squared_norm_l2() / self.design.mean_square(term);
+            explained - 2.0 * noise * term.complexity(self.families.len())
         };
         let promises: Vec<f64> = terms.iter().enumerate().map(promise).collect();
         descending(terms, |i| promises[i])

@@ -1,0 +1,31 @@
+//! The inputs on which surrogates are trained, which reach further into the tails than few draws do.
+
+use crate::error::Result;
+use crate::inputs::{Distribution, Inputs, Stream};
+
+/// The smallest tail probability that training reaches.
+const RAREST: f64 = 1e-6;
+
+/// Samples of the inputs, in which one normal score in d + 1 is instead uniform up to the rarest
+/// that `plain_runs` runs of plain Monte Carlo would meet.
+///
+/// A surrogate that is fitted to n plain draws makes nearly all its error beyond them, at inputs
+/// with a probability of about 1/n. Production would meet too few of those to know its own error.
+pub(super) fn draw(inputs: &Inputs, seed: u64, samples: usize, plain_runs: f64) -> Result<Vec<f64>> {
+    const SCORE: Distribution = Distribution::Normal { mean: 0.0, std_dev: 1.0 };
+    let dimension = inputs.dimension();
+    let share = 1.0 / (dimension + 1) as f64;
+    let reach = -SCORE.quantile(plain_runs.recip().clamp(RAREST, 0.01));
+    let score = |uniform: f64| {
+        if uniform <= share {
+            reach * (2.0 * uniform / share - 1.0)
+        } else {
+            SCORE.quantile((1.0 - uniform) / (1.0 - share))
+        }
+    };
+    let cube = Inputs::new(vec![Distribution::Uniform { lower: 0.0, upper: 1.0 }; dimension])?;
+    let uniforms = cube.draw(seed, Stream::training(0), 0..samples as u64);
+    let mut rows: Vec<f64> = uniforms.into_iter().map(score).collect();
+    rows.chunks_exact_mut(dimension).for_each(|row| inputs.at_scores(row));
+    Ok(rows)
+}

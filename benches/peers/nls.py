@@ -84,7 +84,7 @@ def sixth_order(row: Array) -> Array:
         remaining, wave = state
         peak = jnp.abs(wave).max()
         rate = 0.5 * (peak**2 + jnp.abs(jnp.diff(wave, 2)).max() / (peak * SPACING**2))
-        step = jnp.minimum(0.22 / (rate * jnp.maximum(rate / 8, 1) ** 0.25), remaining)
+        step = jnp.minimum(0.23 / (rate * jnp.maximum(rate / 8, 1) ** 0.25), remaining)
         return remaining - step, split_step(wave, step, SIXTH)
 
     start = (jnp.asarray(np.pi), initial(row))

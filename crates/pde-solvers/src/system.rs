@@ -64,6 +64,23 @@ pub trait Stiff: System {
     /// Overwrites `rhs` with (shift I − J)⁻¹ `rhs`, for the latest factors.
     fn solve(&mut self, rhs: &mut [Self::Value]);
 
+    /// One stage of a step. With `entry(i)` = (yᵢ, rᵢ), it writes y to `state`, and
+    /// (shift I − J)⁻¹ (f(`time`, y) + r) to `out`. Override it where one pass beats three.
+    #[inline(always)]
+    fn solve_stage(
+        &mut self,
+        time: Self::Value,
+        entry: impl Fn(usize) -> (Self::Value, Self::Value),
+        state: &mut [Self::Value],
+        out: &mut [Self::Value],
+    ) {
+        for (i, (value, rhs)) in state.iter_mut().zip(out.iter_mut()).enumerate() {
+            (*value, *rhs) = entry(i);
+        }
+        self.add_rate(time, state, out);
+        self.solve(out);
+    }
+
     /// Whether the right-hand side is free of t. Saying so saves two evaluations a step.
     fn is_autonomous(&self) -> bool {
         false

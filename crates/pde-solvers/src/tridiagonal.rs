@@ -13,7 +13,7 @@ pub struct Tridiagonal<V> {
 
 /// One row after elimination. Both off-diagonal entries are divided by minus the pivot.
 #[derive(Debug, Clone, Copy)]
-struct Row<V> {
+pub(crate) struct Row<V> {
     lower: V,
     inverse_pivot: V,
     upper: V,
@@ -51,15 +51,35 @@ impl<V: Real> Tridiagonal<V> {
             || {
                 let mut previous = V::splat(0.0);
                 for (value, row) in rhs.iter_mut().zip(&self.rows) {
-                    previous = row.lower.mul_add(previous, *value * row.inverse_pivot);
+                    previous = row.eliminate(*value, previous);
                     *value = previous;
                 }
-                let mut next = V::splat(0.0);
-                for (value, row) in rhs.iter_mut().zip(&self.rows).rev() {
-                    next = row.upper.mul_add(next, *value);
-                    *value = next;
-                }
+                self.substitute(rhs);
             },
         );
+    }
+
+    /// The rows, for a caller that eliminates as it makes the right-hand side.
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> &[Row<V>] {
+        &self.rows
+    }
+
+    /// Turns the eliminated right-hand side into the solution.
+    #[inline(always)]
+    pub(crate) fn substitute(&self, values: &mut [V]) {
+        let mut next = V::splat(0.0);
+        for (value, row) in values.iter_mut().zip(&self.rows).rev() {
+            next = row.upper.mul_add(next, *value);
+            *value = next;
+        }
+    }
+}
+
+impl<V: Real> Row<V> {
+    /// This row's right-hand side after elimination, given that of the row before.
+    #[inline(always)]
+    pub(crate) fn eliminate(&self, rhs: V, previous: V) -> V {
+        self.lower.mul_add(previous, rhs * self.inverse_pivot)
     }
 }

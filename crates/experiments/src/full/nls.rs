@@ -14,7 +14,7 @@ const FIELD_STD_DEV: f64 = 0.02;
 
 /// The most steps that a sample of the paper's case takes. Large offsets are chaotic: no number of
 /// steps makes a single output converge there, and the statistics do not need it.
-const CHAOTIC_STEPS: f64 = 300.0;
+const CHAOTIC_STEPS: f64 = 200.0;
 
 /// Turns a case's inputs into the wave at t = 0.
 #[derive(Debug, Clone)]

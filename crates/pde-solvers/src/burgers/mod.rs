@@ -28,7 +28,7 @@ pub struct Burgers {
 
 impl Default for Burgers {
     fn default() -> Self {
-        Self { nodes: 129, length: 1.0, final_time: 0.5, initial: None, tolerance: 6e-6 }
+        Self { nodes: 129, length: 1.0, final_time: 0.5, initial: None, tolerance: 7e-6 }
     }
 }
 
@@ -153,7 +153,7 @@ impl BurgersSolver {
         times: &[f64],
     ) -> Result<Vec<Snapshots<f64>>> {
         samples.iter().try_for_each(BurgersParameters::validate)?;
-        self.system.horizon = f64::NEG_INFINITY;
+        self.system.horizon = 0.0;
         let mut trajectories = Vec::with_capacity(samples.len());
         for pack in samples.chunks(LANES) {
             self.load(pack);

@@ -22,7 +22,7 @@ pub struct BurgersSystem<V> {
     initial_peak: f64,
     /// What an error at each node counts for.
     weights: Vec<f64>,
-    /// Where only the state at one time matters, that time; otherwise minus infinity.
+    /// Where only the state at one time matters, that time; otherwise 0.
     pub(super) horizon: f64,
     factors: Tridiagonal<V>,
 }
@@ -42,7 +42,7 @@ impl<V: Real> BurgersSystem<V> {
             spacing,
             initial_peak,
             weights: (1..=dimension).map(weight).collect(),
-            horizon: f64::NEG_INFINITY,
+            horizon: 0.0,
             factors: Tridiagonal::new(dimension),
         }
     }
@@ -99,6 +99,13 @@ fn convect<V: Real>(convection: f64, before: V, after: V) -> V {
     (before + after) * (before - after) * convection
 }
 
+/// The sum of the two, in fewer operations.
+#[inline(always)]
+fn rate<V: Real>(diffusion: V, convection: f64, [before, here, after]: [V; 3]) -> V {
+    let sum = before + after;
+    (sum * convection).mul_add(before - after, here.mul_add(V::splat(-2.0), sum) * diffusion)
+}
+
 impl<V: Real> System for BurgersSystem<V> {
     type Value = V;
 
@@ -130,9 +137,7 @@ impl<V: Real> System for BurgersSystem<V> {
             state,
             out,
             #[inline(always)]
-            move |before, here, after| {
-                diffuse(diffusion, before, here, after) + convect(convection, before, after)
-            },
+            move |before, here, after| rate(diffusion, convection, [before, here, after]),
         );
     }
 
@@ -170,6 +175,30 @@ impl<V: Real> Stiff for BurgersSystem<V> {
 
     fn solve(&mut self, rhs: &mut [V]) {
         self.factors.solve(rhs);
+    }
+
+    #[inline(always)]
+    fn solve_stage(
+        &mut self,
+        _: V,
+        entry: impl Fn(usize) -> (V, V),
+        state: &mut [V],
+        out: &mut [V],
+    ) {
+        let (diffusion, convection, nodes) = (self.diffusion, self.convection, state.len());
+        let (rows, out) = (&self.factors.rows()[..nodes], &mut out[..nodes]);
+        let (mut before, (mut here, mut extra)) = (self.left, entry(0));
+        let mut eliminated = V::splat(0.0);
+        for i in 1..nodes {
+            let (after, next_extra) = entry(i);
+            let rhs = extra + rate(diffusion, convection, [before, here, after]);
+            eliminated = rows[i - 1].eliminate(rhs, eliminated);
+            (state[i - 1], out[i - 1]) = (here, eliminated);
+            (before, here, extra) = (here, after, next_extra);
+        }
+        let rhs = extra + rate(diffusion, convection, [before, here, self.right]);
+        (state[nodes - 1], out[nodes - 1]) = (here, rows[nodes - 1].eliminate(rhs, eliminated));
+        self.factors.substitute(out);
     }
 
     fn is_autonomous(&self) -> bool {

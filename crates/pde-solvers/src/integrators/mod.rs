@@ -116,6 +116,9 @@ impl<V: Real> Outcome<V> {
 /// Copies the lanes of `source` that are in `mask` to `target`.
 #[inline(always)]
 fn copy_lanes<V: Real>(mask: V::Mask, source: &[V], target: &mut [V]) {
+    if !V::any(!mask) {
+        return target.copy_from_slice(&source[..target.len()]);
+    }
     // Hiding the mask keeps the compiler from using masked stores, which AMD's processors do slowly.
     let mask = std::hint::black_box(mask);
     for (target, &source) in target.iter_mut().zip(source) {

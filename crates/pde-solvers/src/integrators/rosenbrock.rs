@@ -2,7 +2,7 @@
 
 use super::adaptive::{self, Control, Embedded};
 use super::{Integrator, Outcome, combine, entries, split_stages};
-use crate::{Real, Result, Stiff, simd};
+use crate::{Real, Result, Stiff};
 
 /// The coefficients of the stage that follows `N` others.
 struct Row<const N: usize> {
@@ -136,23 +136,21 @@ impl<V: Real> Rosenbrock<V> {
         state: &[V],
     ) {
         let (known, stage) = split_stages::<V, N>(&mut self.stages, state.len());
-        let (point, drift) = (&mut self.point[..state.len()], &self.drift);
-        simd(
+        let (point, drift) = (&mut self.point[..state.len()], &self.drift[..]);
+        let (inverse_step, autonomous) = (V::splat(1.0) / step, system.is_autonomous());
+        system.solve_stage(
+            time + step * row.place,
             #[inline(always)]
-            || {
-                let inverse_step = V::splat(1.0) / step;
-                for i in 0..state.len() {
-                    let earlier = entries(&known, i);
-                    point[i] = combine(state[i], &row.point, &earlier);
-                    stage[i] = combine(V::splat(0.0), &row.coupling, &earlier) * inverse_step;
-                }
-                for (value, &drift) in stage.iter_mut().zip(drift) {
-                    *value += drift * row.drift;
-                }
-                system.add_rate(time + step * row.place, point, stage);
+            move |i| {
+                let (start, earlier) = (state[i], entries(&known, i));
+                // Adding −0 changes nothing, so the compiler leaves it out.
+                let coupled = combine(V::splat(-0.0), &row.coupling, &earlier) * inverse_step;
+                let rhs = if autonomous { coupled } else { coupled + drift[i] * row.drift };
+                (combine(start, &row.point, &earlier), rhs)
             },
+            point,
+            stage,
         );
-        system.solve(stage);
     }
 }
 

@@ -35,7 +35,7 @@ pub struct Nls {
 impl Default for Nls {
     fn default() -> Self {
         let final_time = std::f64::consts::PI;
-        Self { nodes: 512, length: 40.0, final_time, phase_per_step: 0.22, min_step: 0.0 }
+        Self { nodes: 512, length: 40.0, final_time, phase_per_step: 0.23, min_step: 0.0 }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The pointwise work of a splitting step, on vectors of neighbouring complex values.
 
-use bytemuck::cast;
+use bytemuck::cast_slice_mut;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::real::TAYLOR;
@@ -19,6 +19,19 @@ fn unit(angle: f64) -> Complex64 {
     Complex64::new(cosine, sine)
 }
 
+/// Whole chunks of complex values as pairs of vectors, which part into real and imaginary parts.
+#[inline(always)]
+fn vectors<S: Simd>(values: &mut [Complex64]) -> &mut [[S::f64s; 2]] {
+    S::as_mut_simd_f64s(cast_slice_mut(values)).0.as_chunks_mut().0
+}
+
+/// The product of complex vectors, each given by its real and imaginary parts.
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, [a, b]: [S::f64s; 2], [c, d]: [S::f64s; 2]) -> [S::f64s; 2] {
+    let re = simd.negate_mul_add_e_f64s(b, d, simd.mul_f64s(a, c));
+    [re, simd.mul_add_e_f64s(b, c, simd.mul_f64s(a, d))]
+}
+
 /// Turns each value u by the angle `duration` |u|².
 pub(super) fn turn_by_intensity(wave: &mut [Complex64], duration: f64) {
     Arch::new().dispatch(Turn { wave, duration });
@@ -35,38 +48,31 @@ impl WithSimd for Turn<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { wave, duration } = self;
-        let pair = |re, im| cast::<_, S::f64s>(simd.splat_c64s(Complex64::new(re, im)));
-        // Series in |u|⁴: the real lanes sum that of the cosine, the imaginary ones that of the sine.
-        let mut series = [pair(0.0, 0.0); TERMS];
+        // The series of the cosine and the sine in |u|², with the duration in their coefficients.
+        let mut series = [simd.splat_f64s(0.0); 2 * TERMS];
         let mut power = 1.0;
-        for (n, term) in series.iter_mut().enumerate() {
-            *term = pair(TAYLOR[2 * n] * power, TAYLOR[2 * n + 1] * power);
-            power *= duration * duration;
+        for (term, coefficient) in series.iter_mut().zip(TAYLOR) {
+            *term = simd.splat_f64s(coefficient * power);
+            power *= duration;
         }
-        let (one, i) = (pair(1.0, 0.0), pair(0.0, duration));
         let limit = SMALL_ANGLE / duration.abs();
 
-        let (blocks, rest) = wave.as_chunks_mut::<LANES>();
+        let (chunks, rest) = wave.as_chunks_mut::<LANES>();
         let mut peak = simd.splat_f64s(0.0);
-        for block in blocks.iter_mut() {
-            // The vectors of a block advance in step, which hides the latency of the series.
-            let (vectors, _) = S::as_mut_simd_c64s(block);
-            let mut intensities = [peak; LANES];
-            for (capped, u) in intensities.iter_mut().zip(&*vectors) {
-                let intensity: S::f64s = cast(simd.abs2_c64s(*u));
-                peak = simd.max_f64s(peak, intensity);
-                *capped = simd.min_f64s(intensity, simd.splat_f64s(limit));
+        for values in vectors::<S>(chunks.as_flattened_mut()) {
+            let [re, im] = simd.deinterleave_shfl_f64s(*values);
+            let intensity = simd.mul_add_e_f64s(re, re, simd.mul_f64s(im, im));
+            peak = simd.max_f64s(peak, intensity);
+            let capped = simd.min_f64s(intensity, simd.splat_f64s(limit));
+
+            let square = simd.mul_f64s(capped, capped);
+            let (mut cosine, mut sine) = (series[2 * TERMS - 2], series[2 * TERMS - 1]);
+            for n in (0..TERMS - 1).rev() {
+                cosine = simd.mul_add_e_f64s(cosine, square, series[2 * n]);
+                sine = simd.mul_add_e_f64s(sine, square, series[2 * n + 1]);
             }
-            let mut sums = [series[TERMS - 1]; LANES];
-            for &term in series[..TERMS - 1].iter().rev() {
-                for (sum, &x) in sums.iter_mut().zip(&intensities) {
-                    *sum = simd.mul_add_e_f64s(*sum, simd.mul_f64s(x, x), term);
-                }
-            }
-            for (u, (&sum, &x)) in vectors.iter_mut().zip(sums.iter().zip(&intensities)) {
-                let factor = simd.mul_f64s(sum, simd.mul_add_e_f64s(x, i, one));
-                *u = simd.mul_e_c64s(*u, cast(factor));
-            }
+            let turned = multiply(simd, [re, im], [cosine, simd.mul_f64s(sine, capped)]);
+            *values = simd.interleave_shfl_f64s(turned);
         }
         for u in rest {
             *u *= unit(duration * u.norm_sqr());
@@ -74,7 +80,7 @@ impl WithSimd for Turn<'_> {
 
         // Turning keeps |u|, so the rare values whose angle was capped can make up the rest.
         if simd.reduce_max_f64s(peak) > limit {
-            for u in blocks.as_flattened_mut().iter_mut().filter(|u| u.norm_sqr() > limit) {
+            for u in chunks.as_flattened_mut().iter_mut().filter(|u| u.norm_sqr() > limit) {
                 *u *= unit(duration * (u.norm_sqr() - limit));
             }
         }
@@ -107,14 +113,14 @@ impl WithSimd for Disperse<'_> {
         // Both sides start from the long waves, which hold the mass, so those have the least error.
         for (block, modes) in positive.chunks_mut(MODES_PER_SEED).enumerate() {
             let first = (block * MODES_PER_SEED) as f64;
-            let mut chirp = Chirp::new(angle, scale, first, LANES as f64);
+            let mut chirp = Chirp::new(simd, angle, scale, first, LANES as f64);
             for chunk in modes.as_chunks_mut().0 {
                 chirp.apply(simd, chunk);
             }
         }
         for (block, modes) in negative.rchunks_mut(MODES_PER_SEED).enumerate() {
             let first = -((block * MODES_PER_SEED + LANES) as f64);
-            let mut chirp = Chirp::new(angle, scale, first, -(LANES as f64));
+            let mut chirp = Chirp::new(simd, angle, scale, first, -(LANES as f64));
             for chunk in modes.as_chunks_mut().0.iter_mut().rev() {
                 chirp.apply(simd, chunk);
             }
@@ -127,7 +133,8 @@ impl WithSimd for Disperse<'_> {
 }
 
 /// The factors exp(iθj²) for a chunk of modes that moves by a stride s. Their ratios from one chunk
-/// to the next are exp(iθ(2js + s²)), and those in turn grow by exp(2iθs²).
+/// to the next are exp(iθ(2js + s²)), and those in turn grow by exp(2iθs²). Both are kept
+/// parted, as [`multiply`] takes them.
 struct Chirp {
     factors: [Complex64; LANES],
     ratios: [Complex64; LANES],
@@ -136,7 +143,7 @@ struct Chirp {
 
 impl Chirp {
     #[inline(always)]
-    fn new(angle: f64, scale: f64, first: f64, stride: f64) -> Self {
+    fn new<S: Simd>(simd: S, angle: f64, scale: f64, first: f64, stride: f64) -> Self {
         let number = Lanes::from_fn(|i| i as f64) + first;
         let mut chirp = Self {
             factors: [Complex64::ZERO; LANES],
@@ -151,6 +158,9 @@ impl Chirp {
             for (i, value) in units.iter_mut().enumerate() {
                 *value = Complex64::new(cosine.0[i], sine.0[i]) * scale;
             }
+            for values in vectors::<S>(units) {
+                *values = simd.deinterleave_shfl_f64s(*values);
+            }
         }
         chirp
     }
@@ -158,13 +168,13 @@ impl Chirp {
     /// Multiplies `chunk` by the factors, and moves on.
     #[inline(always)]
     fn apply<S: Simd>(&mut self, simd: S, chunk: &mut [Complex64; LANES]) {
-        let (modes, _) = S::as_mut_simd_c64s(chunk);
-        let (factors, _) = S::as_mut_simd_c64s(&mut self.factors);
-        let (ratios, _) = S::as_mut_simd_c64s(&mut self.ratios);
-        for ((mode, factor), ratio) in modes.iter_mut().zip(factors).zip(ratios) {
-            *mode = simd.mul_e_c64s(*mode, *factor);
-            *factor = simd.mul_e_c64s(*ratio, *factor);
-            *ratio = simd.mul_e_c64s(simd.splat_c64s(self.growth), *ratio);
+        let growth = [simd.splat_f64s(self.growth.re), simd.splat_f64s(self.growth.im)];
+        let (factors, ratios) = (vectors::<S>(&mut self.factors), vectors::<S>(&mut self.ratios));
+        for ((modes, factor), ratio) in vectors::<S>(chunk).iter_mut().zip(factors).zip(ratios) {
+            let turned = multiply(simd, simd.deinterleave_shfl_f64s(*modes), *factor);
+            *modes = simd.interleave_shfl_f64s(turned);
+            *factor = multiply(simd, *factor, *ratio);
+            *ratio = multiply(simd, *ratio, growth);
         }
     }
 }

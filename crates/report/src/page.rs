@@ -46,6 +46,12 @@ impl Page {
         self.captioned(&figure.svg(), caption)
     }
 
+    /// Adds all that another page holds, without its title.
+    pub fn append(&mut self, other: &Self) -> &mut Self {
+        self.body.extend_from_slice(&other.body);
+        self
+    }
+
     /// The whole document.
     pub fn html(&self) -> String {
         let (title, body, style) = (&self.title, self.body.join("\n"), include_str!("page.css"));

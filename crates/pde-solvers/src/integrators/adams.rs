@@ -72,15 +72,17 @@ impl<V: Real> History<V> {
         let zeros = [zero; ORDERS];
         let (mut ages, mut inverse_ages, mut shares) = (zeros, zeros, zeros);
         let (mut carry, mut used, mut last) = (zeros, zeros, zeros);
-        let (mut age, mut factor) = (length, one);
-        for_each_order!(j => {
-            (ages[j], inverse_ages[j], carry[j]) = (age, one / age, factor);
+        (ages[0], carry[0]) = (length, one);
+        for j in 1..ORDERS {
+            ages[j] = length + self.ages[j - 1];
+            carry[j] = carry[j - 1] * (ages[j - 1] * self.inverse_ages[j - 1]);
+        }
+        for j in 0..ORDERS {
+            inverse_ages[j] = one / ages[j];
             shares[j] = length * inverse_ages[j];
-            used[j] = V::select(V::splat(j as f64).less(self.order), factor, zero);
+            used[j] = V::select(V::splat(j as f64).less(self.order), carry[j], zero);
             last[j] = (one - (self.order - (j + 1) as f64).abs()).at_least(zero);
-            factor = factor * (age * self.inverse_ages[j]);
-            age = length + self.ages[j];
-        });
+        }
         Step { length, ages, inverse_ages, carry, shares, used, last }
     }
 

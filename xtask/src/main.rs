@@ -4,12 +4,13 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use experiments::solve;
+use experiments::{reproduce, solve};
 
 /// Reproduce the paper, run its solvers, and check and time this workspace.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Reproduce(reproduce::Args),
     Solve(solve::Args),
     /// Run the criterion benchmarks.
     Bench {
@@ -30,6 +31,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Reproduce(args) => Ok(reproduce::run(&args)?),
         Task::Solve(args) => Ok(solve::run(&args, &mut std::io::stdout())?),
         Task::Bench { args } => cargo("bench --package mfmc-benches --bench suite --", &args),
         Task::Compare { args } => cargo("run --release --quiet --bin compare --", &args),

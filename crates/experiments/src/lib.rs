@@ -6,7 +6,9 @@
 mod case;
 mod error;
 mod full;
+pub mod quadrature;
 pub mod reduced;
+pub mod reproduce;
 pub mod solve;
 
 pub use case::{Case, Equation, Reference};

@@ -4,10 +4,10 @@ mod burgers;
 mod nls;
 
 pub use burgers::BurgersModel;
-use mfmc::{Evaluator, Model, ModelInfo};
+use mfmc::{Evaluator, Model, ModelInfo, Models, Request, Runner, Stream};
 pub use nls::{InitialWaves, NlsModel};
 
-use crate::Equation;
+use crate::{Equation, Result};
 
 /// What a full model returns for a sample.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,4 +67,13 @@ impl Equation {
             Self::Burgers => burgers::solve(rows),
         }
     }
+}
+
+/// A model's outputs for rows of `dimension` inputs, computed on all threads.
+pub(crate) fn evaluate(model: &dyn Model, inputs: &[f64], dimension: usize) -> Result<Vec<f64>> {
+    let samples = inputs.len() / dimension;
+    let mut outputs = vec![0.0; samples * model.outputs()];
+    let request = Request { model: 0, stream: Stream::PILOT, indices: 0..samples as u64 };
+    Models::new(&[model])?.fetch(&request, inputs, &mut outputs)?;
+    Ok(outputs)
 }

@@ -1,1 +1,13 @@
-//! Tests across the crates of mfmc.
+//! The Rust examples in the manual, run as tests. The tests across crates are in `tests/`.
+
+macro_rules! manual {
+    ($($name:ident: $page:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $page))]
+        mod $name {}
+    )*};
+}
+
+manual! {
+    solvers: "docs/solvers.md",
+}

@@ -1,0 +1,5 @@
+//! The crates together: the cases' statistics, and the commands behind `cargo xtask`.
+
+mod cases;
+mod reproduce;
+mod solve;

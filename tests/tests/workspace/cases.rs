@@ -45,7 +45,8 @@ fn the_field_case_has_its_statistics() {
     let results = Study::new(&inputs).run(&Models::new(&[&model]).unwrap(), Goal::Budget(200.0));
     let output = results.unwrap().outputs.remove(0);
     let reference = case.reference();
-    for (found, expected) in [(output.mean, reference.mean), (output.variance, reference.variance)] {
+    for (found, expected) in [(output.mean, reference.mean), (output.variance, reference.variance)]
+    {
         assert!((found.estimate - expected).abs() < 3.0 * found.std_error, "{found:?}");
     }
 }

@@ -32,7 +32,8 @@ fn each_row_gives_its_converged_output() {
 #[test]
 fn a_spreadsheet_s_file_gives_the_same_outputs() {
     let clean = run(Equation::Burgers, "viscosity,left,right\n0.25,1.1,-0.9\n");
-    let saved = run(Equation::Burgers, "My runs;;\r\n;;\r\nRight;Left;Viscosity\r\n-0,9;1,1;0,25\r\n");
+    let saved =
+        run(Equation::Burgers, "My runs;;\r\n;;\r\nRight;Left;Viscosity\r\n-0,9;1,1;0,25\r\n");
     assert!(clean.is_ok() && clean == saved, "{saved:?}");
 }
 

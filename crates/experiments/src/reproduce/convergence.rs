@@ -16,8 +16,8 @@ use crate::Result;
 const REPLICATES: usize = 20;
 
 /// What the estimators of one case are judged against.
-pub(super) struct Convergence<'a> {
-    pub(super) ensemble: &'a Ensemble<'a>,
+pub(super) struct Convergence<'a, 'models> {
+    pub(super) ensemble: &'a Ensemble<'models>,
     /// The mean, by quadrature.
     pub(super) mean: f64,
     /// The covariance of the models, from samples that no plan has seen.
@@ -48,7 +48,7 @@ pub(super) struct Point {
     seconds: f64,
 }
 
-impl Convergence<'_> {
+impl Convergence<'_, '_> {
     /// Runs the replicates of an estimator at each budget.
     pub(super) fn curve(
         &self,

@@ -15,8 +15,10 @@ use crate::source::{Buffers, Source, batches};
 use crate::statistic::Statistic;
 use crate::study::Progress;
 
-/// The number of batches of one point that a thread sums before it merges.
-const BATCHES_PER_LEAF: u64 = 16;
+/// The number of leaves that a group is cut into at least, so that threads finish together.
+const LEAVES: u64 = 32;
+/// The number of values beyond which a leaf need not grow to hide the cost of starting it.
+const LEAF_VALUES: u64 = 1 << 15;
 /// The most that one top-up multiplies a count by. A variance from few samples can be far too large.
 const GROWTH_PER_ROUND: f64 = 8.0;
 /// The part of the target variance that a top-up aims at, so that one is mostly enough.
@@ -94,21 +96,28 @@ impl<'a> Production<'a> {
             outputs == expected,
             "the models have {outputs} outputs and the pilot {expected}: run a new pilot"
         );
-        let cost = |g: usize| (missing(g).end - missing(g).start) as f64 * self.sample_cost(g);
-        let cost = (0..groups.len()).map(cost).sum();
+        let count = |g: usize| groups[g].samples - self.tallies[g].samples;
+        let cost = (0..groups.len()).map(|g| count(g) as f64 * self.sample_cost(g)).sum();
         let round = Round { failed: AtomicBool::new(false), spent: Mutex::new(0.0), cost };
         let each = (0..groups.len()).into_par_iter().with_max_len(1);
-        let added: Vec<_> = each.map(|group| self.tally(&round, group, missing(group))).collect();
+        let added: Vec<_> =
+            each.map(|g| self.tally(&round, g, missing(g), self.leaf_size(count(g)))).collect();
         for (tally, added) in self.tallies.iter_mut().zip(added) {
             tally.merge(&added?);
         }
         Ok(())
     }
 
+    /// The number of samples, out of `samples`, that one thread sums before it merges.
+    fn leaf_size(&self, samples: u64) -> u64 {
+        let values = (self.layout.points.count() * self.pilot.outputs()) as u64;
+        let worth_a_tally = self.tallies[0].size() as u64 / values;
+        let size = (samples / LEAVES).min(LEAF_VALUES / values).max(worth_a_tally);
+        size.max(1).next_multiple_of(self.source.batch_size())
+    }
+
     /// Halves the range down to leaves. The tree depends on the range alone, and so do the bits.
-    fn tally(&self, round: &Round, group: usize, indices: Range<u64>) -> Result<Tally> {
-        let leaf =
-            self.source.batch_size() * BATCHES_PER_LEAF.div_ceil(self.layout.points.count() as u64);
+    fn tally(&self, round: &Round, group: usize, indices: Range<u64>, leaf: u64) -> Result<Tally> {
         let leaves = (indices.end - indices.start).div_ceil(leaf);
         if leaves <= 1 || round.failed.load(Ordering::Relaxed) {
             let tally = self.tally_leaf(round, group, indices);
@@ -116,8 +125,8 @@ impl<'a> Production<'a> {
         }
         let middle = indices.start + leaves / 2 * leaf;
         let (left, right) = rayon::join(
-            || self.tally(round, group, indices.start..middle),
-            || self.tally(round, group, middle..indices.end),
+            || self.tally(round, group, indices.start..middle, leaf),
+            || self.tally(round, group, middle..indices.end, leaf),
         );
         let mut tally = left?;
         tally.merge(&right?);

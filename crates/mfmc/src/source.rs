@@ -88,9 +88,14 @@ impl<'a> Source<'a> {
     }
 
     /// The number of samples to read at a time.
+    ///
+    /// The inputs, which Sobol points walk by column, stay in the nearest caches. Long rows of
+    /// outputs leave the cache anyway, and then more of them share the work that each output takes.
     pub(crate) fn batch_size(&self) -> u64 {
-        let width = self.inputs.dimension().max(self.points.count() * self.runner.outputs());
-        (BATCH_VALUES / width).clamp(16, 1024) as u64 / 8 * 8
+        let values = self.points.count() * self.runner.outputs();
+        let cached = BATCH_VALUES / values.max(8 * self.inputs.dimension());
+        let fewest = (MAX_SAMPLE_VALUES / values).clamp(8, 64);
+        cached.clamp(fewest, 1024) as u64 / 8 * 8
     }
 
     /// Reads a batch of samples of a group into `buffers.runs`.

@@ -38,6 +38,11 @@ pub(crate) struct Scratch {
 }
 
 impl Tally {
+    /// The number of sums.
+    pub(crate) fn size(&self) -> usize {
+        5 * self.sums.len() + 2 * self.steps.len()
+    }
+
     pub(crate) fn merge(&mut self, other: &Self) {
         self.samples += other.samples;
         self.failures.iter_mut().zip(&other.failures).for_each(|(a, b)| *a += b);
@@ -47,6 +52,13 @@ impl Tally {
         }
         add_to(self.steps.as_flattened_mut(), other.steps.as_flattened());
     }
+}
+
+/// Runs inlined work with the best instructions of this CPU.
+///
+/// Asking for `FnOnce` here keeps the compiler from calling the work through a shim without them.
+fn with_simd(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
 }
 
 fn add_to(sums: &mut [f64], terms: &[f64]) {
@@ -77,7 +89,7 @@ impl Estimator<'_> {
         tally.samples += samples as u64;
         scratch.columns.resize_with(runs.len(), Vec::new);
         scratch.weighted.iter_mut().for_each(|sums| sums.resize(samples, 0.0));
-        pulp::Arch::new().dispatch(
+        with_simd(
             #[inline(always)]
             || {
                 for (output, rule) in self.outputs.iter().enumerate() {

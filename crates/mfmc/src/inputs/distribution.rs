@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use rand::RngExt;
 use rand_distr::{Beta, Gamma, Open01, StandardNormal};
-use rand_xoshiro::SplitMix64;
+
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::{erfc, erfc_inv};
 
@@ -228,9 +228,9 @@ struct Column<I> {
 }
 
 impl<'a, I: Iterator<Item = &'a mut f64>> Column<I> {
-    fn fill(self, draw: impl Fn(&mut SplitMix64) -> f64) {
+    fn fill(self, draw: impl Fn(&mut Sequence) -> f64) {
         for (slot, sample) in self.slots.zip(self.first..) {
-            *slot = draw(&mut self.sequence.generator(sample));
+            *slot = draw(&mut self.sequence.at(sample));
         }
     }
 }

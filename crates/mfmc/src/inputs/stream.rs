@@ -1,6 +1,8 @@
 //! Named sequences of random numbers in which any sample can be drawn on its own.
 
-use rand::{Rng, SeedableRng};
+use std::convert::Infallible;
+
+use rand::{Rng, SeedableRng, TryRng};
 use rand_xoshiro::SplitMix64;
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +70,9 @@ pub(super) fn hash(value: u64) -> u64 {
     SplitMix64::seed_from_u64(value).next_u64()
 }
 
+/// The step of SplitMix64's counter.
+const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// The random numbers of one input in one stream.
 ///
 /// SplitMix64 (Steele, Lea and Flood 2014) hashes a counter, so it jumps to any sample at no cost.
@@ -76,17 +81,51 @@ pub(super) fn hash(value: u64) -> u64 {
 pub(super) struct Sequence(u64);
 
 impl Sequence {
-    /// The step of SplitMix64's counter.
-    const INCREMENT: u64 = 0x9e37_79b9_7f4a_7c15;
     /// The counter's advance over one sample's stretch.
-    const STRETCH: u64 = Self::INCREMENT.wrapping_mul(127);
+    const STRETCH: u64 = INCREMENT.wrapping_mul(127);
 
     pub(super) fn new(seed: u64, stream: Stream, input: usize) -> Self {
         Self(hash(hash(hash(seed) ^ stream.id()) ^ input as u64))
     }
 
-    #[inline]
-    pub(super) fn generator(self, sample: u64) -> SplitMix64 {
-        SplitMix64::seed_from_u64(self.0.wrapping_add(sample.wrapping_mul(Self::STRETCH)))
+    /// The sequence from the start of a sample's stretch.
+    pub(super) fn at(self, sample: u64) -> Self {
+        Self(self.0.wrapping_add(sample.wrapping_mul(Self::STRETCH)))
+    }
+}
+
+// The generator of `rand_xoshiro` gives the same numbers, but seeding it takes a call that costs
+// more than a draw, and here every draw is seeded.
+impl TryRng for Sequence {
+    type Error = Infallible;
+
+    #[inline(always)]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        self.0 = self.0.wrapping_add(INCREMENT);
+        let bits = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        Ok(bits ^ bits >> 31)
+    }
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.next_u64() >> 32) as u32)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        rand::rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_samples_stretch_is_a_part_of_one_splitmix_sequence() {
+        let mut reference = SplitMix64::seed_from_u64(42);
+        for sample in 0..3 {
+            let mut stretch = Sequence(42).at(sample);
+            (0..127).for_each(|_| assert_eq!(stretch.next_u64(), reference.next_u64()));
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! An exponential multistep method, which evaluates the system once a step.
 
-use super::adaptive::{Control, fifth_root, step_factor};
+use super::adaptive::{Control, rough_root, step_factor};
 use super::moments::{ORDERS, exp, for_each_order, moments};
 use super::{Integrator, Outcome, copy_lanes};
 use crate::{Real, Result, System, simd};
@@ -24,9 +24,9 @@ pub trait Diagonal: System {
 pub struct ExponentialAdams<V> {
     control: Control,
     /// For each unknown, the differences Φ₀, Φ₁, … of N at the present time.
-    differences: Vec<[V; ORDERS]>,
+    differences: Vec<[V; ORDERS + 1]>,
     /// The same at the end of the step that is being tried.
-    trial: Vec<[V; ORDERS]>,
+    trial: Vec<[V; ORDERS + 1]>,
     /// For each unknown, the weight of each difference in the integral.
     weights: Vec<[V; ORDERS + 1]>,
     point: Vec<V>,
@@ -106,7 +106,7 @@ impl<V: Real> History<V> {
         self.known += V::select(accepted, one, zero);
         copy_lanes(accepted, &step.ages, &mut self.ages);
         copy_lanes(accepted, &step.inverse_ages, &mut self.inverse_ages);
-        V::select(best.less(here), (best / here).sqrt(), one)
+        V::select(best.less(here), rough_root::<V, 8>(best / here), one)
     }
 }
 
@@ -119,15 +119,15 @@ impl<V: Real> ExponentialAdams<V> {
 
     fn start(&mut self, system: &mut impl Diagonal<Value = V>, time: V, state: &[V]) {
         let zero = V::splat(0.0);
-        self.differences.resize(state.len(), [zero; ORDERS]);
-        self.trial.resize(state.len(), [zero; ORDERS]);
+        self.differences.resize(state.len(), [zero; ORDERS + 1]);
+        self.trial.resize(state.len(), [zero; ORDERS + 1]);
         self.weights.resize(state.len(), [zero; ORDERS + 1]);
         self.remainder.resize(state.len(), zero);
         self.point.resize(state.len(), zero);
         self.point.copy_from_slice(state);
         self.evaluate(system, time);
         for (differences, &value) in self.differences.iter_mut().zip(&self.remainder) {
-            *differences = [zero; ORDERS];
+            *differences = [zero; ORDERS + 1];
             differences[0] = value;
         }
     }
@@ -172,22 +172,25 @@ impl<V: Real> ExponentialAdams<V> {
     /// Returns the sum of squared errors that each order would have made, up to one factor.
     #[inline(always)]
     fn correct(&mut self, step: &Step<V>) -> [V; ORDERS] {
+        for (trial, remainder) in self.trial.iter_mut().zip(&mut self.remainder) {
+            trial[0] = std::mem::replace(remainder, V::splat(0.0));
+        }
         let mut squares = [V::splat(0.0); ORDERS];
-        for (i, remainder) in self.remainder.iter_mut().enumerate() {
-            let (old, new, weights) = (&self.differences[i], &mut self.trial[i], &self.weights[i]);
-            let (mut correction, mut error) = (V::splat(0.0), V::splat(0.0));
-            let mut difference = *remainder;
-            for_each_order!(j => {
-                new[j] = difference;
-                difference = (-step.carry[j]).mul_add(old[j], difference);
+        for (j, square) in squares.iter_mut().enumerate() {
+            let (carry, chosen) = (-step.carry[j], step.last[j] * step.length);
+            let mut sum = V::splat(0.0);
+            let known = self.differences.iter().zip(&self.weights).zip(&mut self.trial);
+            let results = self.point.iter_mut().zip(&mut self.remainder);
+            for (((old, weights), new), (point, error)) in known.zip(results) {
+                let difference = carry.mul_add(old[j], new[j]);
                 let term = weights[j + 1] * difference;
                 let change = (-weights[j]).mul_add(difference, term);
-                squares[j] = change.mul_add(change, squares[j]);
-                correction = term.mul_add(step.last[j], correction);
-                error = change.mul_add(step.last[j], error);
-            });
-            self.point[i] = correction.mul_add(step.length, self.point[i]);
-            *remainder = error * step.length;
+                sum = change.mul_add(change, sum);
+                new[j + 1] = difference;
+                *point = term.mul_add(chosen, *point);
+                *error = change.mul_add(chosen, *error);
+            }
+            *square = sum;
         }
         squares
     }
@@ -210,14 +213,17 @@ impl<V: Real> ExponentialAdams<V> {
 
         let accepted = running & error.less(V::splat(1.0));
         copy_lanes(accepted, &self.point, state);
-        copy_lanes(accepted, self.trial.as_flattened(), self.differences.as_flattened_mut());
+        if V::any(!accepted) {
+            copy_lanes(!accepted, self.differences.as_flattened(), self.trial.as_flattened_mut());
+        }
+        std::mem::swap(&mut self.differences, &mut self.trial);
         let gain = history.advance(&step, &squares, accepted);
         // Repeated failures mean a jump in N, which only a low order measures.
         let fallen = (history.order - 1.0).at_least(V::splat(1.0));
         history.order = V::select(running & !accepted, fallen, history.order);
         // Multistep methods need more caution than Runge–Kutta ones, and smoother steps.
         let most = V::select(history.known.less(V::splat(5.0)), V::splat(4.0), V::splat(2.0));
-        (accepted, step_factor(fifth_root(error * gain * 2.0)).at_most(most))
+        (accepted, step_factor(rough_root::<V, 3>(error * gain * 2.0)).at_most(most))
     }
 }
 

@@ -105,9 +105,20 @@ pub(super) fn integrate<V: Real, S: System<Value = V>, M: Embedded<S>>(
 
 /// Square roots vectorise and powers do not, so 3/16 stands in for 1/5.
 #[inline(always)]
-pub(super) fn fifth_root<V: Real>(error: V) -> V {
+fn fifth_root<V: Real>(error: V) -> V {
     let eighth = error.sqrt().sqrt().sqrt();
     eighth * eighth.sqrt()
+}
+
+/// |`value`| to the power `SIXTEENTHS` / 16, within a tenth, from the bits as a logarithm.
+/// It spares a cheap system the long wait for square roots. A NaN gives a huge result.
+#[inline(always)]
+pub(super) fn rough_root<V: Real, const SIXTEENTHS: u64>(value: V) -> V {
+    let bias = (1_f64.to_bits() >> 4) * (16 - SIXTEENTHS);
+    value.abs().map(
+        #[inline(always)]
+        |value| f64::from_bits((value.to_bits() >> 4) * SIXTEENTHS + bias),
+    )
 }
 
 /// How much to lengthen a step, given the root of its scaled error: 0.9 / root, within bounds.

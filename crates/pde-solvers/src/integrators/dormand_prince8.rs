@@ -192,7 +192,7 @@ impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince8<V> {
 
     #[inline(always)]
     fn error_root(error: V) -> V {
-        error.sqrt().sqrt().sqrt()
+        adaptive::rough_root::<V, 2>(error)
     }
 }
 

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use experiments::{reproduce, solve};
+use experiments::{coverage, reproduce, solve};
 
 /// Reproduce the paper, run its solvers, and check and time this workspace.
 #[derive(Parser)]
@@ -12,6 +12,7 @@ use experiments::{reproduce, solve};
 enum Task {
     Reproduce(reproduce::Args),
     Solve(solve::Args),
+    Coverage(coverage::Args),
     /// Run the criterion benchmarks.
     Bench {
         /// Arguments for criterion, such as a part of a benchmark's name.
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Reproduce(args) => Ok(reproduce::run(&args)?),
         Task::Solve(args) => Ok(solve::run(&args, &mut std::io::stdout())?),
+        Task::Coverage(args) => Ok(coverage::run(&args, &mut std::io::stdout())?),
         Task::Bench { args } => cargo("bench --package mfmc-benches --bench suite --", &args),
         Task::Compare { args } => cargo("run --release --quiet --bin compare --", &args),
         Task::Ci => [

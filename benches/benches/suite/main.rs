@@ -1,5 +1,6 @@
 //! The criterion benchmarks: `cargo xtask bench [FILTER]`.
 
+mod estimators;
 mod solvers;
 
 use std::time::Duration;
@@ -13,5 +14,6 @@ fn main() {
         .measurement_time(Duration::from_secs(1))
         .configure_from_args();
     solvers::benchmarks(&mut criterion);
+    estimators::benchmarks(&mut criterion);
     criterion.final_summary();
 }

@@ -2,6 +2,7 @@
 
 mod peers;
 mod row;
+mod sobol;
 mod solvers;
 mod timing;
 
@@ -22,6 +23,8 @@ const GROUPS: &[(&str, Measure)] = &[
     // The solvers.
     ("nls", solvers::nls),
     ("burgers", solvers::burgers),
+    // The estimators.
+    ("sobol", sobol::rows),
 ];
 
 /// Time mfmc beside its peers, on one thread and at equal accuracy.

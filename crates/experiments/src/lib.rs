@@ -3,7 +3,9 @@
 //! This crate joins the others: it hands the solvers of `pde-solvers` and the reduced models of
 //! `rom` to `mfmc` as models, and lays out what comes back with `report`.
 
+pub mod analytic;
 mod case;
+pub mod coverage;
 mod error;
 mod full;
 pub mod quadrature;

@@ -1,0 +1,44 @@
+"""Sobol indices with intervals by SALib, of the Ishigami function or Sobol's g function."""
+
+import harness
+
+# isort: split
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from SALib.analyze import sobol as analysis
+from SALib.sample import sobol as sampling
+
+Floats = NDArray[np.float64]
+
+
+def ishigami(z: Floats) -> Floats:
+    return np.asarray(np.sin(z[:, 0]) * (1 + 0.1 * z[:, 2] ** 4) + 5 * np.sin(z[:, 1]) ** 2)
+
+
+def g_function(z: Floats) -> Floats:
+    a = np.arange(z.shape[1])
+    return np.asarray(np.prod((np.abs(4 * z - 2) + a) / (1 + a), axis=1))
+
+
+def main() -> None:
+    request = harness.request()
+    inputs = request["inputs"]
+    model = ishigami if request["model"] == "Ishigami" else g_function
+    problem = {
+        "num_vars": inputs,
+        "names": [f"z{i}" for i in range(inputs)],
+        "bounds": [request["bounds"]] * inputs,
+    }
+
+    def indices() -> Any:
+        points = sampling.sample(problem, request["samples"], calc_second_order=False, seed=1)
+        return analysis.analyze(problem, model(points), calc_second_order=False, seed=1)
+
+    seconds, result = harness.fastest(indices)
+    harness.answer({"seconds": seconds, "indices": np.column_stack([result["S1"], result["ST"]])})
+
+
+if __name__ == "__main__":
+    main()

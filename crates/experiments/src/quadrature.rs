@@ -29,16 +29,17 @@ type Rule = Vec<(f64, f64)>;
 
 /// The statistics of the case's full model, with `nodes[i]` nodes along input i.
 ///
-/// Uniform inputs get Gauss–Legendre nodes. Normal ones get equally spaced nodes, which cope better
-/// with the kinks and the chaos of the Schrödinger outputs.
+/// The nodes are those of Gauss and Legendre. A normal input gets half of them on each side of its
+/// mean, since the Schrödinger outputs have a kink near an offset of zero.
 ///
 /// # Errors
 /// If the model fails.
 ///
 /// # Panics
-/// Unless there is a positive count for each input.
+/// Unless there is a positive, even count for each input.
 pub fn moments(case: Case, nodes: &[usize]) -> Result<Moments> {
-    assert!(nodes.len() == case.dimension() && !nodes.contains(&0), "give a count for each input");
+    let usable = nodes.iter().all(|&count| count > 0 && count.is_multiple_of(2));
+    assert!(usable && nodes.len() == case.dimension(), "give an even count for each input");
     integrate(&case.model(), case.inputs().distributions(), nodes)
 }
 
@@ -78,8 +79,9 @@ fn integrate(model: &dyn Model, inputs: &[Distribution], nodes: &[usize]) -> Res
 fn rule(distribution: &Distribution, count: usize) -> Rule {
     let node = |index: usize| match *distribution {
         Distribution::Normal { mean, std_dev } => {
-            let z = REACH * ((2 * index + 1) as f64 / count as f64 - 1.0);
-            (mean + std_dev * z, (-0.5 * z * z).exp())
+            let (z, weight) = gauss_legendre(index / 2, count / 2);
+            let z = 0.5 * (1.0 + z) * if index.is_multiple_of(2) { REACH } else { -REACH };
+            (mean + std_dev * z, weight * (-0.5 * z * z).exp())
         }
         _ => {
             let (z, weight) = gauss_legendre(index, count);
@@ -119,7 +121,7 @@ mod tests {
             Distribution::Uniform { lower: -1.0, upper: 1.0 },
         ];
         let model = |z: &[f64]| 2.0 + z[0] + z[1] + z[0] * z[1];
-        let found = integrate(&model, &inputs, &[20, 3]).unwrap();
+        let found = integrate(&model, &inputs, &[28, 4]).unwrap();
         let found = [vec![found.mean, found.variance], found.main, found.total].concat();
         for (found, exact) in found.into_iter().zip([2.0, 5.0 / 3.0, 0.6, 0.2, 0.8, 0.4]) {
             assert!((found - exact).abs() < 1e-5, "{found} is not {exact}");

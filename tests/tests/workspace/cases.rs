@@ -21,19 +21,19 @@ fn check_indices(found: &Moments, expected: [f64; 6], error: f64) {
 fn the_burgers_cases_have_their_statistics() {
     // The solver is allowed a millionth of the mean.
     check(Case::Burgers, &[24], 2.8e-7, 1e-8);
-    let found = check(Case::Burgers3, &[16, 5, 5], 2.8e-7, 2e-8);
+    let found = check(Case::Burgers3, &[16, 6, 6], 2.8e-7, 2e-8);
     check_indices(&found, [0.2471, 0.6754, 0.0744, 0.2502, 0.6763, 0.0766], 1e-4);
 }
 
 #[test]
 fn the_three_input_schrodinger_case_has_its_statistics() {
-    let found = check(Case::Nls3, &[24, 6, 6], 2e-4, 2e-4);
+    let found = check(Case::Nls3, &[28, 6, 6], 2e-4, 2e-4);
     check_indices(&found, [0.4673, 0.3011, 0.0818, 0.5232, 0.4425, 0.2060], 3e-4);
 }
 
 #[test]
 fn the_offset_cases_have_their_statistics() {
-    check(Case::NlsMild, &[200], 1e-4, 1e-3);
+    check(Case::NlsMild, &[80], 1e-4, 1e-3);
     // Two rules of this size differ by the reference's own uncertainty, since the tails are chaotic.
     check(Case::Nls, &[400], 0.02, 1.0);
 }

@@ -12,7 +12,8 @@ use super::paper::burgers as paper;
 use super::sensitivity::Sensitivity;
 use super::session::{Session, progress};
 use super::{pictures, tables};
-use crate::reduced::burgers::{LOW_RANK, PAPER_RANK, Training, ViscosityDeim};
+use crate::reduced::InputDeim;
+use crate::reduced::burgers::{LOW_RANK, PAPER_RANK, Training};
 use crate::{BurgersModel, Case, Result, quadrature};
 
 /// The paper's budgets up to 1e6, in full solves.
@@ -33,8 +34,8 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     let largest_literal = literal_output(document)?;
     let training = Training::new(Case::Burgers)?;
     let stepping = training.inferred(PAPER_RANK)?;
-    let deim = ViscosityDeim::of_full_model()?;
-    let inferred_deim = ViscosityDeim::of_reduced_model(&stepping)?;
+    let deim = InputDeim::of_burgers()?;
+    let inferred_deim = InputDeim::of_reduced_burgers(&stepping)?;
     pictures::burgers(document, &training, &stepping)?;
     drop(bar);
 

@@ -14,6 +14,7 @@ use super::sensitivity::Sensitivity;
 use super::session::{Session, progress};
 use super::{pictures, tables};
 use crate::quadrature::{self, Moments};
+use crate::reduced::InputDeim;
 use crate::reduced::nls::{NlsTraining, Size};
 use crate::{Case, Result};
 
@@ -30,8 +31,8 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     );
     let bar = progress("nls: training and quadrature", 1);
     let training = NlsTraining::offsets(0.2, 6)?;
-    let reduced = |rank, points| training.pod_deim(Size { rank, points }, 5e-4);
-    let (three_modes, two_modes, six_modes) = (reduced(3, 3)?, reduced(2, 2)?, reduced(6, 6)?);
+    let three_modes = training.pod_deim(Size { rank: 3, points: 3 }, 5e-4)?;
+    let across = InputDeim::of_nls()?;
     let nodes = if session.quick { [80, 120] } else { [320, 400] };
     let coarse = quadrature::moments(Case::Nls, &nodes[..1])?;
     let reference = quadrature::moments(Case::Nls, &nodes[1..])?;
@@ -39,11 +40,10 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     drop(bar);
 
     let full = Case::Nls.model();
-    let members: [(_, &dyn Model); 4] = [
+    let members: [(_, &dyn Model); 3] = [
         ("full model", &full),
         ("POD-DEIM, 3 modes", &three_modes),
-        ("POD-DEIM, 2 modes", &two_modes),
-        ("POD-DEIM, 6 modes", &six_modes),
+        ("DEIM across the offset", &across),
     ];
     let ensemble = Ensemble::new(Case::Nls, Statistic::Mean, &members)?;
     let sizes = if session.quick { [50, 100, 200] } else { paper::PILOTS };
@@ -56,7 +56,7 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     document.claim(correlation_claim(&fresh));
     let curves = budgets(session, document, &study, &pilots[2])?;
     document.claim(allocation_claim()?);
-    tabulate(document, &pilots, &curves[1].last().plan);
+    tabulate(document, &ensemble.names[..2], &pilots, &curves[1].last().plan);
     let small_pilots = pilot_sizes(session, document, &study, &pilots, &curves)?;
     document.record(
         "nls",
@@ -72,7 +72,7 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
         reduced: ("ten-mode POD-DEIM", &reduced),
         pilot: if session.quick { 20 } else { 100 },
         budgets: [25.0, 100.0],
-        nodes: if session.quick { [12, 4, 4] } else { [24, 6, 6] },
+        nodes: if session.quick { [16, 4, 4] } else { [28, 6, 6] },
     }
     .reproduce(session, document)
 }
@@ -159,17 +159,15 @@ fn pilot_sizes(
     Ok(small)
 }
 
-fn tabulate(document: &mut Document, pilots: &[Pilot; 3], plan: &Plan) {
+fn tabulate(document: &mut Document, names: &[&str], pilots: &[Pilot; 3], plan: &Plan) {
     let covariances = pilots.each_ref().map(|pilot| pilot.covariance(0));
-    let names = ["full model", "POD-DEIM, 3 modes"];
-
     let printed =
         tables::Printed { alphas: &paper::ALPHAS, costs: &paper::COSTS, samples: &paper::SAMPLES };
-    let table = tables::allocation(&names, &printed, &pilots[2], plan);
+    let table = tables::allocation(names, &printed, &pilots[2], plan);
     document.table(1, &table, "Weights, costs and runs at 208 solves, which is the paper's 1e5.");
 
     let mut table = Table::new(["Model", "ρ (paper)", "ρ (ours)", "σ² (paper)", "σ² (ours)"]);
-    for (model, name) in names.into_iter().enumerate() {
+    for (model, &name) in names.iter().enumerate() {
         table.row([
             name.into(),
             paper::CORRELATIONS[model].into(),
@@ -250,8 +248,7 @@ fn rate_claim(plain: &Curve, mfmc: &Curve) -> Claim {
         ours,
         verdict: Verdict::of(ours < -0.75, ours < -0.5),
         reason: format!(
-            "The slope of the replicates' error in figure 2; that of plain Monte Carlo is {}. It is \
-             steeper where the smallest budgets must round the full solves to one.",
+            "The slope of the replicates' error in figure 2; that of plain Monte Carlo is {}.",
             number(plain.slope(), 2)
         ),
     }

@@ -57,8 +57,8 @@ pub(super) fn nls(
     ];
     let caption = format!(
         "The full and reduced solutions for an offset of {OFFSET}, and the singular values of the \
-         training snapshots. Three modes follow the wave only roughly; MFMC needs no more than \
-         that their output rises and falls with the full one."
+         training snapshots. Three modes follow the wave only roughly; MFMC only needs their output \
+         to rise and fall with the full one."
     );
     document.page.figure(&Figure::new(2, panels), &caption);
     Ok(())

@@ -3,11 +3,9 @@
 //! Those that step in time share the form of eq. 25, dq/dt = μ A q + H q² + B u, with the inputs
 //! u = (μ·left, μ·right, left², right²).
 
-mod across;
 mod stepping;
 mod training;
 
-pub use across::ViscosityDeim;
 pub use stepping::ReducedBurgers;
 pub use training::Training;
 
@@ -17,7 +15,7 @@ pub const PAPER_RANK: usize = 20;
 pub const LOW_RANK: usize = 6;
 
 /// The range of the viscosity in both cases.
-const VISCOSITIES: [f64; 2] = [0.1, 1.0];
+pub(super) const VISCOSITIES: [f64; 2] = [0.1, 1.0];
 
 #[cfg(test)]
 mod tests {
@@ -25,6 +23,7 @@ mod tests {
 
     use super::*;
     use crate::Case;
+    use crate::reduced::InputDeim;
 
     /// The largest difference from the full model on fresh samples.
     fn error(case: Case, model: &impl Model) -> f64 {
@@ -48,7 +47,7 @@ mod tests {
     fn the_papers_models_follow_the_viscosity() {
         let inferred = Training::new(Case::Burgers).unwrap().inferred(PAPER_RANK).unwrap();
         assert!(error(Case::Burgers, &inferred) < 2e-5);
-        assert!(error(Case::Burgers, &ViscosityDeim::of_full_model().unwrap()) < 2e-5);
-        assert!(error(Case::Burgers, &ViscosityDeim::of_reduced_model(&inferred).unwrap()) < 2e-5);
+        assert!(error(Case::Burgers, &InputDeim::of_burgers().unwrap()) < 2e-5);
+        assert!(error(Case::Burgers, &InputDeim::of_reduced_burgers(&inferred).unwrap()) < 2e-5);
     }
 }

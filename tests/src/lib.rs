@@ -10,4 +10,5 @@ macro_rules! manual {
 
 manual! {
     solvers: "docs/solvers.md",
+    estimators: "docs/estimators.md",
 }

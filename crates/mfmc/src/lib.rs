@@ -17,6 +17,7 @@ mod runner;
 mod sampling;
 mod source;
 mod statistic;
+mod stopping;
 mod study;
 mod surrogate;
 

@@ -81,14 +81,17 @@ impl Runner for Models<'_> {
         pieces.try_for_each(|(inputs, outputs)| member.run(inputs, outputs).map(drop))
     }
 
-    /// A pilot is too short to show a fast model's speed. So where that costs little beside the
-    /// pilot, the model is timed again on full batches, with the drawing of their inputs.
+    /// A pilot is too short to show a fast model's speed. So a model that took a negligible part
+    /// of it is timed again on full batches, with the drawing of their inputs.
     fn measured_cost(&self, model: usize, draw: &dyn Fn(usize) -> Vec<f64>) -> Result<f64> {
         let member = &self.members[model];
         let spent: f64 = self.members.iter().map(|member| member.state().seconds).sum();
         let allowance = (0.01 * spent).max(PIECE_SECONDS / 2.0);
         let most = (TIMED_VALUES / self.outputs()).min(1024);
         let mut cost = member.seconds_per_run().unwrap_or(allowance / PACK as f64);
+        if member.state().seconds > allowance {
+            return Ok(cost);
+        }
         let mut fastest = f64::INFINITY;
         for _ in 0..2 {
             let samples = ((allowance / cost) as usize).min(most) / PACK * PACK;
@@ -124,7 +127,7 @@ impl<'a> Member<'a> {
         let share = samples.div_ceil(threads);
         if threads == 1 || worthwhile >= share {
             samples
-        } else if share < 4 * PACK {
+        } else if share < 8 * PACK {
             share
         } else {
             worthwhile.max(1).next_multiple_of(PACK)

@@ -56,43 +56,49 @@ impl<'a> Planning<'a> {
     /// The number of models and of samples in the first pilot.
     pub(crate) fn first_pilot(&self, models: &[ModelInfo], goal: Goal) -> Result<(usize, usize)> {
         let Study { planner, pilot_size, .. } = self.study;
-        let mut count = if planner.method == Method::Mc { 1 } else { models.len() };
-        let costs: Option<Vec<f64>> =
-            models[..count].iter().map(|m| Some(m.cost? * self.runs)).collect();
-        let fewest = (count + 3).max(planner.paid.pilot);
-        let (Goal::Budget(budget), Some(costs)) = (goal, costs) else {
+        let count = if planner.method == Method::Mc { 1 } else { models.len() };
+        let declared = models[..count].iter().map(|model| Some(model.cost? * self.runs));
+        let (Goal::Budget(budget), Some(costs)) = (goal, declared.collect::<Option<Vec<_>>>())
+        else {
             // Until the costs are measured, nothing says how much of a budget a pilot takes.
             let unpriced = matches!(goal, Goal::Budget(_));
             let samples = if unpriced { FIRST_PILOT / 2 } else { FIRST_PILOT.max(2 * count + 4) };
-            return Ok((count, pilot_size.unwrap_or(samples.max(fewest))));
+            return Ok((count, pilot_size.unwrap_or(samples.max(self.fewest_samples(count)))));
         };
-        let affordable = |count: usize| budget * BUDGET_SLACK / costs[..count].iter().sum::<f64>();
-        let has_groups = planner.paid.groups.iter().any(|(models, _)| models != &[0]);
-        if pilot_size.is_none()
-            && !has_groups
-            && PILOT_SHARE * affordable(count) < (count + 3) as f64
-        {
-            count = 1;
-        }
-        let samples = pilot_size.unwrap_or_else(|| {
-            if count == 1 {
-                let fresh = (affordable(1) as usize).clamp(2, LARGEST_FIRST_PILOT);
-                return if planner.paid.groups.is_empty() {
-                    fresh.max(planner.paid.pilot)
-                } else {
-                    planner.paid.pilot.max(2)
-                };
-            }
-            let best = best_pilot_size(2, affordable(count))
-                .max(10.0)
-                .min(PILOT_SHARE * affordable(count));
-            (best as usize).min(LARGEST_FIRST_PILOT).max(fewest)
-        });
-        let least = self.least_budget(&costs[..count], samples);
-        if budget * BUDGET_SLACK < least {
-            return Err(Error::BudgetTooSmall { budget, least });
-        }
+        let chosen = pilot_size.map(|samples| (count, samples));
+        let (count, samples) = chosen.unwrap_or_else(|| self.affordable_pilot(&costs, budget));
+        self.check_budget(&costs[..count], samples, budget)?;
         Ok((count, samples))
+    }
+
+    /// The smallest pilot that supports a regression on all the cheap models, and wastes no run.
+    fn fewest_samples(&self, models: usize) -> usize {
+        (models + 3).max(self.study.planner.paid.pilot)
+    }
+
+    /// The first pilot for a budget. If that is too small, the pilot starts plain Monte Carlo.
+    fn affordable_pilot(&self, costs: &[f64], budget: f64) -> (usize, usize) {
+        let (models, paid) = (costs.len(), &self.study.planner.paid);
+        let affordable = budget / costs.iter().sum::<f64>();
+        let has_begun = paid.groups.iter().any(|(models, _)| models != &[0]);
+        if models > 1 && (has_begun || PILOT_SHARE * affordable >= (models + 3) as f64) {
+            let best = best_pilot_size(2, affordable).max(10.0).min(PILOT_SHARE * affordable);
+            return (
+                models,
+                (best as usize).min(LARGEST_FIRST_PILOT).max(self.fewest_samples(models)),
+            );
+        }
+        let fresh = if paid.groups.is_empty() { budget * BUDGET_SLACK / costs[0] } else { 0.0 };
+        (1, (fresh as usize).clamp(2, LARGEST_FIRST_PILOT).max(paid.pilot))
+    }
+
+    fn check_budget(&self, costs: &[f64], samples: usize, budget: f64) -> Result<()> {
+        let least = self.least_budget(costs, samples);
+        if budget * BUDGET_SLACK < least {
+            Err(Error::BudgetTooSmall { budget, least })
+        } else {
+            Ok(())
+        }
     }
 
     /// The cost of a pilot and the smallest plan after it, from the cost of a sample of each model.
@@ -143,10 +149,7 @@ impl<'a> Planning<'a> {
     /// What is left of a goal after the pilot.
     fn rest(&self, pilot: &Pilot, goal: Goal) -> Result<Goal> {
         let Goal::Budget(budget) = goal else { return Ok(goal) };
-        let least = self.least_budget(&self.sample_costs(pilot), pilot.samples());
-        if budget * BUDGET_SLACK < least {
-            return Err(Error::BudgetTooSmall { budget, least });
-        }
+        self.check_budget(&self.sample_costs(pilot), pilot.samples(), budget)?;
         if self.reuses(pilot) {
             return Ok(goal);
         }

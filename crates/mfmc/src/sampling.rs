@@ -6,23 +6,20 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::allocation::{Paid, Plan, Weighting, check_counts, group_cost, top_up};
-use crate::error::{Error, Result, require};
-use crate::estimator::{Estimator, Layout, Reuse, Scratch, Shortfall, Tally};
+use crate::allocation::{Paid, Plan, Weighting, check_counts, group_cost};
+use crate::error::{Result, require};
+use crate::estimator::{Estimator, Layout, Reuse, Scratch, Tally};
 use crate::pilot::Pilot;
 use crate::results::{ModelResults, Results};
 use crate::source::{Buffers, Source, batches};
 use crate::statistic::Statistic;
+use crate::stopping;
 use crate::study::Progress;
 
 /// The number of leaves that a group is cut into at least, so that threads finish together.
 const LEAVES: u64 = 32;
 /// The number of values beyond which a leaf need not grow to hide the cost of starting it.
 const LEAF_VALUES: u64 = 1 << 15;
-/// The most that one top-up multiplies a count by. A variance from few samples can be far too large.
-const GROWTH_PER_ROUND: f64 = 8.0;
-/// The part of the target variance that a top-up aims at, so that one is mostly enough.
-const AIM: f64 = 0.97;
 
 /// A plan on its way.
 pub(crate) struct Production<'a> {
@@ -158,43 +155,21 @@ impl<'a> Production<'a> {
     }
 
     /// Samples on until every estimate of `statistic` has a standard error of at most `target`.
-    ///
-    /// The weights stay as they are. The counts follow the variances that the groups really have.
     pub(crate) fn refine(&mut self, statistic: &Statistic, target: f64) -> Result<()> {
-        while let Some(shortfall) = self.estimator.shortfall(&self.tallies, statistic)
-            && shortfall.std_error > target
-        {
-            let counts = self.counts_for(&shortfall, target)?;
-            for (group, count) in self.plan.groups.iter_mut().zip(counts) {
+        let costs: Vec<f64> =
+            (0..self.tallies.len()).map(|group| self.sample_cost(group)).collect();
+        while let Some(shortfall) = self.estimator.shortfall(&self.tallies, statistic) {
+            let counts: Vec<f64> = self.tallies.iter().map(|tally| tally.samples as f64).collect();
+            let next = stopping::next_counts(&shortfall, target, &counts, &costs)?;
+            if next == counts {
+                break;
+            }
+            for (group, count) in self.plan.groups.iter_mut().zip(next) {
                 group.samples = count as u64;
             }
             self.sample()?;
         }
         Ok(())
-    }
-
-    fn counts_for(&self, shortfall: &Shortfall, target: f64) -> Result<Vec<f64>> {
-        if shortfall.resolution > target && shortfall.std_error <= 2.0 * shortfall.resolution {
-            return Err(Error::OutOfReach(
-                "the quantile's grid is too coarse for the target; raise it, or the pilot's size",
-            ));
-        }
-        let counts: Vec<f64> = self.plan.groups.iter().map(|group| group.samples as f64).collect();
-        let total: f64 = shortfall.shares.iter().map(|share| share.variance).sum();
-        let variances = shortfall.shares.iter().zip(&counts).map(|(s, n)| s.variance / total * n);
-        let costs = (0..counts.len()).map(|group| self.sample_cost(group)).collect();
-        let wanted = if shortfall.std_error.is_finite() {
-            (target / shortfall.std_error).powi(2)
-        } else {
-            0.5
-        };
-        let ideal = top_up(variances.collect(), costs, &counts, AIM * wanted);
-        check_counts(&ideal)?;
-        Ok(ideal
-            .iter()
-            .zip(&counts)
-            .map(|(ideal, count)| ideal.min(GROWTH_PER_ROUND * count))
-            .collect())
     }
 
     pub(crate) fn finish(mut self) -> Results {

@@ -133,7 +133,12 @@ impl<'a> Source<'a> {
     }
 
     /// Fetches outputs, and insists on numbers from the models that nothing may stand in for.
-    pub(crate) fn fetch(&self, request: &Request, inputs: &[f64], outputs: &mut [f64]) -> Result<()> {
+    pub(crate) fn fetch(
+        &self,
+        request: &Request,
+        inputs: &[f64],
+        outputs: &mut [f64],
+    ) -> Result<()> {
         self.runner.fetch(request, inputs, outputs)?;
         let info = &self.models[request.model];
         let must_be_finite = request.model == 0 || info.mean.is_some();

@@ -225,7 +225,7 @@ impl Rounding<'_> {
     }
 }
 
-/// The cheapest counts, none below `counts`, that bring Σ variance_g / m_g down to `target`.
+/// The cheapest real counts, none below `counts`, that bring Σ variance_g / m_g down to `target`.
 pub(crate) fn top_up(
     variances: Vec<f64>,
     costs: Vec<f64>,
@@ -237,5 +237,5 @@ pub(crate) fn top_up(
     let (mut counts, mut demands) = (counts.to_vec(), vec![0.0; counts.len()]);
     design.demands(&counts, &mut demands);
     design.fill(&demands, 0, &mut counts);
-    counts.into_iter().map(f64::ceil).collect()
+    counts
 }

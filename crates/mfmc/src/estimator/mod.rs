@@ -23,7 +23,8 @@ pub(crate) use summary::Shortfall;
 use summary::Summary;
 pub(crate) use tally::{Scratch, Tally};
 
-use crate::allocation::{ModelSet, Plan, Weighting};
+use crate::allocation::{MAX_MODELS, ModelSet, Plan, Weighting};
+use crate::covariance::Covariance;
 use crate::pilot::Pilot;
 use crate::results::OutputResults;
 use crate::statistic::Statistic;
@@ -57,6 +58,8 @@ struct OutputRule {
     weights: Vec<f64>,
     /// The variance of one sample's weighted sum in the pilot, by feature and then group.
     predicted: Vec<f64>,
+    /// The variance of each model's feature in the pilot, by feature and then model.
+    variances: Vec<f64>,
     /// What turns the centres of the models with a known mean into those means.
     known_offset: f64,
     pilot_variance: f64,
@@ -104,9 +107,22 @@ impl<'a> Estimator<'a> {
         self.add(group, &runs, tally, &mut Scratch::default());
     }
 
+    /// The number of diverged runs of each model for each of its samples.
+    fn failure_rates(&self, tallies: &[Tally]) -> [f64; MAX_MODELS] {
+        let (mut failures, mut samples) = ([0; MAX_MODELS], [0; MAX_MODELS]);
+        for (models, tally) in self.groups.iter().zip(tallies) {
+            for (&model, count) in models.iter().zip(&tally.failures) {
+                failures[model] += count;
+                samples[model] += tally.samples;
+            }
+        }
+        std::array::from_fn(|model| failures[model] as f64 / samples[model].max(1) as f64)
+    }
+
     fn summaries<'s>(&'s self, tallies: &'s [Tally]) -> impl ParallelIterator<Item = Summary<'s>> {
         let outputs = (0..self.outputs.len()).into_par_iter().with_min_len(OUTPUTS_PER_TASK);
-        outputs.map(move |output| Summary { estimator: self, tallies, output })
+        let failure_rates = self.failure_rates(tallies);
+        outputs.map(move |output| Summary { estimator: self, tallies, failure_rates, output })
     }
 
     /// The largest error of any output's estimates of the first statistic.
@@ -149,6 +165,9 @@ impl OutputRule {
                 weights.extend(group);
             }
         }
-        Self { frames, weights, predicted, known_offset, pilot_variance: variance }
+        let each_model =
+            |part: &Covariance| (0..part.models()).map(|m| part.variance(m)).collect::<Vec<_>>();
+        let variances = features.iter().flat_map(each_model).collect();
+        Self { frames, weights, predicted, variances, known_offset, pilot_variance: variance }
     }
 }

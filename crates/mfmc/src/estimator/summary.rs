@@ -4,20 +4,25 @@ use super::feature::Feature;
 use super::interval::{Share, Uncertain};
 use super::tally::{Sums, Tally};
 use super::{Estimator, OutputRule};
+use crate::allocation::MAX_MODELS;
 use crate::covariance::is_rounding;
 use crate::results::{Estimate, Exceedance, OutputResults, SobolIndices};
 use crate::statistic::Statistic;
 
-/// The number of unseen disagreements that an indicator's variance allows for in each group.
+/// The number of rare events that a group's variance allows for beyond those that it has seen.
 ///
-/// Without them, a group in which the models happened always to agree would claim to be exact. They
-/// play the part of the added counts in the intervals of Agresti and Coull (1998).
+/// Without them, a group in which the models happened always to agree about a threshold, or none
+/// diverged, would claim to be exact. They play the part of the added counts in the intervals of
+/// Agresti and Coull (1998).
 const UNSEEN: f64 = 2.0;
+/// The error of a diverged run's stand-in, in standard deviations. Models diverge in the tails.
+const STAND_IN_ERROR: f64 = 3.0;
 
 /// The tallies of one output.
 pub(crate) struct Summary<'a> {
     pub(super) estimator: &'a Estimator<'a>,
     pub(super) tallies: &'a [Tally],
+    pub(super) failure_rates: [f64; MAX_MODELS],
     pub(super) output: usize,
 }
 
@@ -53,8 +58,26 @@ impl Summary<'_> {
             + if feature == Feature::Mean { self.rule().known_offset } else { 0.0 }
     }
 
-    /// The groups' shares in the error of: a feature + `others[0]` × mean + `others[1]` × square.
+    /// The groups' [observed](Self::observed) shares, with an allowance for diverged runs.
+    ///
+    /// The large groups show how often a model diverges, while a small one may have been spared.
     fn shares(&self, feature: Feature, others: [f64; 2]) -> Vec<Share> {
+        let (rule, index) = (self.rule(), self.estimator.layout.index(feature));
+        let variances = &rule.variances[index * rule.frames.len()..];
+        let mut shares = self.observed(feature, others);
+        for (group, share) in shares.iter_mut().enumerate() {
+            let n = self.tallies[group].samples as f64;
+            let weights = self.estimator.weights(rule, index, group);
+            for (&model, weight) in self.estimator.groups[group].iter().zip(weights) {
+                let unseen = UNSEEN.min(n * self.failure_rates[model]);
+                share.variance += unseen * variances[model] * (STAND_IN_ERROR * weight / n).powi(2);
+            }
+        }
+        shares
+    }
+
+    /// The groups' shares in the error of: a feature + `others[0]` × mean + `others[1]` × square.
+    fn observed(&self, feature: Feature, others: [f64; 2]) -> Vec<Share> {
         let index = self.estimator.layout.index(feature);
         let share = |(group, tally): (usize, &Tally)| {
             let n = tally.samples as f64;
@@ -108,7 +131,8 @@ impl Summary<'_> {
     /// E x² − (E x)². Adding the variance of the estimate of E x makes that of its square unbiased.
     fn variance(&self) -> Uncertain {
         let shift = self.expectation(Feature::Mean);
-        let value = self.expectation(Feature::Square) - shift * shift + self.mean().variance();
+        let error: f64 = self.observed(Feature::Mean, [0.0; 2]).iter().map(|s| s.variance).sum();
+        let value = self.expectation(Feature::Square) - shift * shift + error;
         Uncertain { value, shares: self.shares(Feature::Square, [-2.0 * shift, 0.0]) }
     }
 

@@ -11,7 +11,12 @@ const RAREST: f64 = 1e-6;
 ///
 /// A surrogate that is fitted to n plain draws makes nearly all its error beyond them, at inputs
 /// with a probability of about 1/n. Production would meet too few of those to know its own error.
-pub(super) fn draw(inputs: &Inputs, seed: u64, samples: usize, plain_runs: f64) -> Result<Vec<f64>> {
+pub(super) fn draw(
+    inputs: &Inputs,
+    seed: u64,
+    samples: usize,
+    plain_runs: f64,
+) -> Result<Vec<f64>> {
     const SCORE: Distribution = Distribution::Normal { mean: 0.0, std_dev: 1.0 };
     let dimension = inputs.dimension();
     let share = 1.0 / (dimension + 1) as f64;

@@ -166,7 +166,11 @@ impl<'a> Hierarchy<'a> {
 /// The first runs of the full model. If none of them differ it may be by chance, so more follow.
 fn probe(study: &Study, model: &Models, rmse: f64) -> Result<Pilot> {
     let probe = study.pilot(model, PROBE)?;
-    if plain_runs(&probe, rmse) > 0.0 { Ok(probe) } else { study.pilot(model, PLAIN_LIMIT as usize) }
+    if plain_runs(&probe, rmse) > 0.0 {
+        Ok(probe)
+    } else {
+        study.pilot(model, PLAIN_LIMIT as usize)
+    }
 }
 
 /// The number of runs that plain Monte Carlo needs for the output that varies most.

@@ -39,7 +39,8 @@ impl<'a> Roster<'a> {
         model: Box<dyn Model + 'a>,
         probe: &Pilot,
     ) -> Result<Self> {
-        let (name, cost, pilot) = (model.info().label(0), probe.costs()[0], probe.runs()[0].clone());
+        let (name, cost, pilot) =
+            (model.info().label(0), probe.costs()[0], probe.runs()[0].clone());
         let members = vec![Member { model, name, cost, unexplained: 0.0, pilot }];
         let mut roster = Self { inputs, seed, members, samples: probe.samples().max(PILOT) };
         let missing = inputs.draw(seed, Stream::PILOT, probe.samples() as u64..PILOT as u64);

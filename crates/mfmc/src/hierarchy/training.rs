@@ -50,7 +50,11 @@ pub(super) struct Trainer<'r, 'a> {
 }
 
 impl<'r, 'a> Trainer<'r, 'a> {
-    pub(super) fn new(roster: &'r mut Roster<'a>, seconds: &'r mut Seconds, plain_runs: f64) -> Self {
+    pub(super) fn new(
+        roster: &'r mut Roster<'a>,
+        seconds: &'r mut Seconds,
+        plain_runs: f64,
+    ) -> Self {
         let samples = FEWEST_SAMPLES.max(2 * roster.inputs.dimension()).next_multiple_of(8);
         let (examples, failures) = (vec![Vec::new()], Vec::new());
         Self { roster, seconds, plain_runs, examples, samples, hope: HOPE[1], best: None, failures }

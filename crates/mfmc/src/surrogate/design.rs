@@ -1,7 +1,5 @@
 //! The values of terms at the training samples, made a block at a time so that memory stays small.
 
-
-
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
@@ -55,7 +53,10 @@ impl<'a> Design<'a> {
 
     /// About the mean square of a term on the samples, and at least its true one of 1.
     pub(super) fn mean_square(&self, term: &Term) -> f64 {
-        term.0.iter().map(|factor| self.mean_squares[factor.input][factor.degree].max(1.0)).product()
+        term.0
+            .iter()
+            .map(|factor| self.mean_squares[factor.input][factor.degree].max(1.0))
+            .product()
     }
 
     /// Ψᵀ `values` / n, for values at the first n samples.

@@ -97,7 +97,7 @@ proptest! {
         let patched = cheap(diverged.pilot.medians(1)[0]);
         let models = mfmc::Models::new(&[&fine, &patched]).unwrap();
         let replaced = study.execute(&models, &diverged.pilot, &diverged.plan).unwrap();
-        prop_assert_eq!(replaced.outputs[0].mean, diverged.outputs[0].mean);
+        prop_assert_eq!(replaced.outputs[0].mean.estimate, diverged.outputs[0].mean.estimate);
     }
 
     #[test]

@@ -7,3 +7,4 @@ mod inputs;
 mod invariants;
 mod runner;
 mod statistics;
+mod targets;

@@ -19,7 +19,7 @@ pub trait Diagonal: System {
 /// P is kept as modified divided differences (Shampine and Gordon, *Computer Solution of Ordinary
 /// Differential Equations*, 1975).
 ///
-/// It suits systems whose evaluation is costly, and solutions that are wanted at many times.
+/// It suits systems whose evaluation is costly.
 #[derive(Debug, Clone)]
 pub struct ExponentialAdams<V> {
     control: Control,
@@ -59,6 +59,21 @@ struct Step<V> {
     last: [V; ORDERS],
 }
 
+impl<V: Real> Step<V> {
+    fn blank() -> Self {
+        let zeros = [V::splat(0.0); ORDERS];
+        Self {
+            length: zeros[0],
+            ages: zeros,
+            inverse_ages: zeros,
+            carry: zeros,
+            shares: zeros,
+            used: zeros,
+            last: zeros,
+        }
+    }
+}
+
 impl<V: Real> History<V> {
     fn new(step: V) -> Self {
         let ages: [V; ORDERS] = std::array::from_fn(|j| step * (j + 1) as f64);
@@ -67,23 +82,19 @@ impl<V: Real> History<V> {
     }
 
     #[inline(always)]
-    fn plan(&self, length: V) -> Step<V> {
+    fn plan(&self, length: V, step: &mut Step<V>) {
         let (zero, one) = (V::splat(0.0), V::splat(1.0));
-        let zeros = [zero; ORDERS];
-        let (mut ages, mut inverse_ages, mut shares) = (zeros, zeros, zeros);
-        let (mut carry, mut used, mut last) = (zeros, zeros, zeros);
-        (ages[0], carry[0]) = (length, one);
+        (step.length, step.ages[0], step.carry[0]) = (length, length, one);
         for j in 1..ORDERS {
-            ages[j] = length + self.ages[j - 1];
-            carry[j] = carry[j - 1] * (ages[j - 1] * self.inverse_ages[j - 1]);
+            step.ages[j] = length + self.ages[j - 1];
+            step.carry[j] = step.carry[j - 1] * (step.ages[j - 1] * self.inverse_ages[j - 1]);
         }
         for j in 0..ORDERS {
-            inverse_ages[j] = one / ages[j];
-            shares[j] = length * inverse_ages[j];
-            used[j] = V::select(V::splat(j as f64).less(self.order), carry[j], zero);
-            last[j] = (one - (self.order - (j + 1) as f64).abs()).at_least(zero);
+            step.inverse_ages[j] = one / step.ages[j];
+            step.shares[j] = length * step.inverse_ages[j];
+            step.used[j] = V::select(V::splat(j as f64).less(self.order), step.carry[j], zero);
+            step.last[j] = (one - (self.order - (j + 1) as f64).abs()).at_least(zero);
         }
-        Step { length, ages, inverse_ages, carry, shares, used, last }
     }
 
     /// Records `step` where it was `accepted`, and moves to the neighbouring order if that would
@@ -201,14 +212,13 @@ impl<V: Real> ExponentialAdams<V> {
         &mut self,
         system: &mut impl Diagonal<Value = V>,
         history: &mut History<V>,
-        (length, arrival): (V, V),
+        (step, arrival): (&Step<V>, V),
         running: V::Mask,
         state: &mut [V],
     ) -> (V::Mask, V) {
-        let step = history.plan(length);
-        self.predict(&step, system.rates(), state);
+        self.predict(step, system.rates(), state);
         self.evaluate(system, arrival);
-        let squares = self.correct(&step);
+        let squares = self.correct(step);
         let error = system.error_norm(arrival, &self.point, &self.remainder, &self.control);
 
         let accepted = running & error.less(V::splat(1.0));
@@ -217,7 +227,7 @@ impl<V: Real> ExponentialAdams<V> {
             copy_lanes(!accepted, self.differences.as_flattened(), self.trial.as_flattened_mut());
         }
         std::mem::swap(&mut self.differences, &mut self.trial);
-        let gain = history.advance(&step, &squares, accepted);
+        let gain = history.advance(step, &squares, accepted);
         // Repeated failures mean a jump in N, which only a low order measures.
         let fallen = (history.order - 1.0).at_least(V::splat(1.0));
         history.order = V::select(running & !accepted, fallen, history.order);
@@ -239,7 +249,7 @@ impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
         let mut outcome = Outcome::start(system.dimension(), state, times, self.control.max_steps)?;
         let (start, end) = (times[0], times[times.len() - 1]);
         let mut wanted = system.first_step(end - start, &self.control);
-        let mut history = History::new(wanted);
+        let (mut history, mut step) = (History::new(wanted), Step::blank());
         self.start(system, outcome.time, state);
 
         for (index, &stop) in times.iter().enumerate() {
@@ -251,8 +261,9 @@ impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
                         let remaining = V::splat(stop) - outcome.time;
                         let even = remaining / (remaining / wanted).map(f64::ceil);
                         let (length, arrival) = outcome.step_towards(stop, even);
+                        history.plan(length, &mut step);
                         let (accepted, factor) =
-                            self.attempt(system, &mut history, (length, arrival), running, state);
+                            self.attempt(system, &mut history, (&step, arrival), running, state);
                         outcome.time = V::select(accepted, arrival, outcome.time);
                         wanted = V::select(running, length * factor, wanted);
                         let least = (outcome.time.abs() + 1e-9 * (end - start)) * 1e-14;

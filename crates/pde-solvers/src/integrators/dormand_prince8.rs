@@ -87,7 +87,7 @@ const ROW_12: Row<11> = (
     ],
 );
 /// The weights of the solution.
-const WEIGHTS: [f64; 12] = [
+pub(super) const WEIGHTS: [f64; 12] = [
     0.054293734116568765,
     0.0,
     0.0,
@@ -139,8 +139,8 @@ const THIRD: [f64; 12] = [
 /// fewer in all than [`DormandPrince`](crate::DormandPrince).
 #[derive(Debug, Clone)]
 pub struct DormandPrince8<V> {
-    control: Control,
-    stages: Stages<V>,
+    pub(super) control: Control,
+    pub(super) stages: Stages<V>,
 }
 
 impl<V: Real> DormandPrince8<V> {

@@ -2,6 +2,7 @@
 
 mod adams;
 mod adaptive;
+mod dense;
 mod dormand_prince;
 mod dormand_prince8;
 mod moments;

@@ -11,8 +11,6 @@ use super::{Model, Term};
 const WORST_CONDITION: f64 = 1e4;
 /// Explicit steps pay until the fastest mode has about this many lifetimes in the span.
 const STIFF: f64 = 40.0;
-/// An explicit step takes twelve evaluations, which is wasteful between many close times.
-const FEW_TIMES: usize = 12;
 
 /// A way to advance a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,11 +30,21 @@ pub(super) enum Method {
 pub(super) struct Frame {
     /// V⁻¹O for each set of operators.
     pub(super) operators: Vec<Packed<f64>>,
+    /// The first set again, for a pack of one sample.
+    pub(super) single: Packed<Lanes>,
     /// V and V⁻¹, unless they are the identity.
     pub(super) modes: Option<[Packed<f64>; 2]>,
 }
 
 impl Frame {
+    fn new(operators: &[Mat<f64>], modes: Option<[&Mat<f64>; 2]>) -> Self {
+        Self {
+            operators: operators.iter().map(|set| Packed::new(set.as_ref())).collect(),
+            single: Packed::with_rows_in_lanes(operators[0].as_ref()),
+            modes: modes.map(|pair| pair.map(|matrix| Packed::new(matrix.as_ref()))),
+        }
+    }
+
     /// q = V z, in `room` unless V is the identity.
     #[inline(always)]
     pub(super) fn restore<'a>(&self, state: &'a [Lanes], room: &'a mut [Lanes]) -> &'a [Lanes] {
@@ -66,15 +74,13 @@ impl Engine {
                 probes.push(model.assemble(Term::Linear, &parameters));
             }
         }
-        let sets = || model.operators.iter().map(|set| set.0.as_ref());
-        let plain = Frame { operators: sets().map(Packed::new).collect(), modes: None };
+        let sets: Vec<_> = model.operators.iter().map(|set| set.0.clone()).collect();
+        let plain = Frame::new(&sets, None);
         let Some((modes, inverse)) = real_modes(probes[0].as_ref()) else {
             return Self { modal: plain.clone(), plain, probes };
         };
-        let modal = Frame {
-            operators: sets().map(|set| Packed::new((&inverse * set).as_ref())).collect(),
-            modes: Some([Packed::new(modes.as_ref()), Packed::new(inverse.as_ref())]),
-        };
+        let sets: Vec<_> = sets.iter().map(|set| &inverse * set).collect();
+        let modal = Frame::new(&sets, Some([&modes, &inverse]));
         let probes = probes.iter().map(|linear| &inverse * linear * &modes).collect();
         Self { plain, modal, probes }
     }
@@ -90,11 +96,11 @@ impl Engine {
         rates.fold(0.0, |fastest: f64, rate| fastest.max(-rate)) * span
     }
 
-    /// The integrator for a continuous model that is wanted at `count` times over `span`.
+    /// The integrator for a continuous model over `span`.
     /// It does not depend on the samples, so neither does a sample's result on its batch.
-    pub(super) fn choose(&self, span: f64, count: usize) -> Method {
+    pub(super) fn choose(&self, span: f64) -> Method {
         if self.stiffness(span) < STIFF {
-            if count <= FEW_TIMES { Method::Explicit } else { Method::Exponential }
+            Method::Explicit
         } else if self.probes.iter().all(|probe| is_nearly_diagonal(probe, STIFF / span)) {
             Method::Exponential
         } else {

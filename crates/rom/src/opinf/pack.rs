@@ -1,10 +1,10 @@
 //! Packs of samples in SIMD lanes, and the matrix product that dominates a prediction.
 
 use faer::MatRef;
-use pde_solvers::{Lanes, Real};
+use pde_solvers::{LANES, Lanes, Real};
 
 /// The rows that a product sums at once. Five fill the registers without spilling.
-const PANEL: usize = 5;
+pub(super) const PANEL: usize = 5;
 
 /// Puts column `first` of `matrix` and those after it in the lanes. Spare lanes repeat the last.
 pub(super) fn gather(matrix: MatRef<'_, f64>, first: usize, pack: &mut [Lanes]) {
@@ -33,17 +33,23 @@ pub(super) struct Packed<E> {
 
 impl Packed<f64> {
     pub(super) fn new(matrix: MatRef<'_, f64>) -> Self {
-        let entry = |row, column| if row < matrix.nrows() { matrix[(row, column)] } else { 0.0 };
-        let mut entries = Vec::new();
-        for top in (0..matrix.nrows()).step_by(PANEL) {
-            let slice = |column| std::array::from_fn(|row| entry(top + row, column));
-            entries.extend((0..matrix.ncols()).map(slice));
-        }
-        Self { columns: matrix.ncols(), entries }
+        Self::from_fn(matrix.nrows(), matrix.ncols(), |row, column| padded(matrix, row, column))
     }
 }
 
+fn padded(matrix: MatRef<'_, f64>, row: usize, column: usize) -> f64 {
+    if row < matrix.nrows() { matrix[(row, column)] } else { 0.0 }
+}
+
 impl Packed<Lanes> {
+    /// For a single sample, which would leave seven lanes idle: the lanes hold consecutive rows.
+    /// Each row is summed in the same order as otherwise, so the bits are the same.
+    pub(super) fn with_rows_in_lanes(matrix: MatRef<'_, f64>) -> Self {
+        Self::from_fn(matrix.nrows().div_ceil(LANES), matrix.ncols(), |group, column| {
+            Lanes::from_fn(|lane| padded(matrix, group * LANES + lane, column))
+        })
+    }
+
     /// Zeros, in the shape of `other`.
     pub(super) fn zeros_like(other: &Packed<f64>) -> Self {
         Self { columns: other.columns, entries: vec![[Lanes::ZERO; PANEL]; other.entries.len()] }
@@ -63,6 +69,15 @@ impl Packed<Lanes> {
 }
 
 impl<E: Real> Packed<E> {
+    fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> E) -> Self {
+        let mut entries = Vec::with_capacity(rows.div_ceil(PANEL) * columns);
+        for top in (0..rows).step_by(PANEL) {
+            let slice = |column| std::array::from_fn(|row| entry(top + row, column));
+            entries.extend((0..columns).map(slice));
+        }
+        Self { columns, entries }
+    }
+
     #[inline(always)]
     pub(super) fn entry(&self, row: usize, column: usize) -> Lanes {
         spread(self.entries[row / PANEL * self.columns + column][row % PANEL])

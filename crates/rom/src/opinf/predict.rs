@@ -17,6 +17,8 @@ use crate::{Error, Result};
 /// The steps of a sample's first try, and the factor by which later tries get more.
 const FIRST_STEPS: usize = 2000;
 const ESCALATION: usize = 16;
+/// For more times than this, interpolating between explicit steps beats landing on each.
+const FEW_TIMES: usize = 4;
 /// The most steps of a discrete model.
 const MOST_ITERATIONS: f64 = 1e9;
 
@@ -144,7 +146,7 @@ impl<'a> Job<'a> {
                 check_whole_steps(times, step)?;
                 vec![Round { method: Method::Discrete, steps: 0 }]
             }
-            None => rounds(engine.choose(span(times), times.len()), batch.most_steps),
+            None => rounds(engine.choose(span(times)), batch.most_steps),
         };
         Ok(Self { model, engine, batch, times, rounds })
     }
@@ -249,6 +251,7 @@ impl<'a> Worker<'a> {
     fn advance(&mut self, first: usize, wanted: [bool; LANES], out: &mut [f64]) -> Ends {
         let Self { job, frame, dynamics, stepper, state, restored } = self;
         let (rank, times) = (state.len(), job.times);
+        dynamics.load(first, state);
         let observe = |index: usize, state: &[Lanes]| {
             let state = simd(
                 #[inline(always)]
@@ -261,11 +264,18 @@ impl<'a> Worker<'a> {
                 }
             }
         };
-        dynamics.load(first, state);
         let outcome = match stepper {
             Stepper::Discrete(next) => {
                 let step = job.model.step.unwrap_or(1.0);
                 return iterate(dynamics, [state, next], times, step, observe);
+            }
+            Stepper::Explicit(method) if times.len() > FEW_TIMES => {
+                method.interpolate(dynamics, state, times, |lane, index, values| {
+                    let place = out.get_mut((lane * times.len() + index) * rank..);
+                    if let Some(place) = place.filter(|place| wanted[lane] && !place.is_empty()) {
+                        place[..rank].copy_from_slice(values);
+                    }
+                })
             }
             Stepper::Explicit(method) => method.integrate(dynamics, state, times, observe),
             Stepper::Implicit(method) => method.integrate(dynamics, state, times, observe),

@@ -5,7 +5,7 @@ use pde_solvers::{Control, Diagonal, LANES, Lanes, Real, Stiff, System, simd};
 use super::batch::{Batch, Inputs};
 use super::engine::Frame;
 use super::jacobian::Jacobian;
-use super::pack::{Packed, gather};
+use super::pack::{PANEL, Packed, gather};
 use super::{Model, Term};
 
 /// Below this part of a sample's size, errors count absolutely and not relative to the state.
@@ -29,6 +29,8 @@ pub(super) struct Dynamics<'a> {
     /// q = V z at the latest evaluation, unless V is the identity.
     point: Vec<Lanes>,
     features: Vec<Lanes>,
+    /// The right-hand side of a pack of one sample, with its rows in the lanes.
+    rows: Vec<Lanes>,
     rates: Vec<Lanes>,
     /// The norms below which errors count absolutely, and above which a state has diverged.
     floor: Lanes,
@@ -58,6 +60,7 @@ impl<'a> Dynamics<'a> {
             weights: zeros(model.operators.len()),
             point: zeros(model.rank()),
             features: zeros(model.form.features()),
+            rows: zeros(model.rank().div_ceil(LANES)),
             rates: zeros(model.rank()),
             floor: Lanes::ZERO,
             ceiling: Lanes::ZERO,
@@ -165,6 +168,12 @@ impl<'a> Dynamics<'a> {
                 }
                 match &self.blended {
                     Some(blended) => blended.add_product(&self.features, out),
+                    None if out.len() > PANEL && self.first + 1 == self.batch.samples() => {
+                        self.frame.single.multiply(&self.features, &mut self.rows);
+                        for (row, out) in out.iter_mut().enumerate() {
+                            *out += Lanes::splat(self.rows[row / LANES].0[row % LANES]);
+                        }
+                    }
                     None => self.frame.operators[0].add_product(&self.features, out),
                 }
             },

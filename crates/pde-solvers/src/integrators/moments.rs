@@ -103,14 +103,15 @@ fn downwards<V: Real>(z: V, decay: V) -> [V; ORDERS + 1] {
 mod tests {
     use super::*;
 
-    /// Simpson's rule on 20,000 intervals.
+    /// Simpson's rule on 40,000 intervals.
     fn quadrature(z: f64, power: usize) -> f64 {
+        const PANEL: f64 = 5e-5;
         let integrand = |u: f64| (z * u).exp() * u.powi(power as i32);
         let panel = |k: u32| {
-            let left = f64::from(k) * 1e-4;
-            integrand(left) + 4.0 * integrand(left + 5e-5) + integrand(left + 1e-4)
+            let left = f64::from(k) * PANEL;
+            integrand(left) + 4.0 * integrand(left + PANEL / 2.0) + integrand(left + PANEL)
         };
-        (0..10_000).map(panel).sum::<f64>() * 1e-4 / 6.0
+        (0..20_000).map(panel).sum::<f64>() * PANEL / 6.0
     }
 
     #[test]

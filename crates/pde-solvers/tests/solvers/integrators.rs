@@ -1,7 +1,8 @@
 //! The adaptive integrators on a scalar equation with a known solution.
 
 use pde_solvers::{
-    Control, DormandPrince, Error, Integrator, LANES, Lanes, Real, Rosenbrock, Stiff, System,
+    Control, Diagonal, DormandPrince, DormandPrince8, Error, ExponentialAdams, Integrator, LANES,
+    Lanes, Real, Rosenbrock, Stiff, System,
 };
 
 use crate::{equal_steps, order};
@@ -50,6 +51,12 @@ impl<V: Real> Stiff for Riccati<V> {
     }
 }
 
+impl<V: Real> Diagonal for Riccati<V> {
+    fn rates(&self) -> &[V] {
+        std::slice::from_ref(&self.slope)
+    }
+}
+
 /// The error at the last of `times`, and the steps taken.
 fn follow_cosine(
     mut integrator: impl Integrator<Riccati<f64>>,
@@ -73,6 +80,43 @@ fn both_methods_have_order_five() {
     });
     assert!((explicit - 5.0).abs() < 0.4, "Dormand–Prince: {explicit}");
     assert!((implicit - 5.0).abs() < 0.4, "Rosenbrock: {implicit}");
+}
+
+#[test]
+fn the_eighth_order_method_has_its_order() {
+    let found = order(8, |steps| {
+        follow_cosine(DormandPrince8::new(Control::FIXED), -3.0, &equal_steps(2.0, steps)).0
+    });
+    assert!((found - 8.0).abs() < 0.6, "{found}");
+}
+
+#[test]
+fn interpolated_states_keep_to_the_tolerance_and_take_no_steps() {
+    let (control, times) = (Control::tolerance(1e-9), equal_steps(5.0, 1000));
+    let mut seen = Vec::new();
+    let outcome = DormandPrince8::new(control)
+        .interpolate(&mut riccati(-3.0, true), &mut [1.0], &times, |_, index, state| {
+            assert!((state[0] - times[index].cos()).abs() < 5e-8, "{index}");
+            seen.push(index);
+        })
+        .unwrap();
+    assert!(seen.into_iter().eq(0..times.len()));
+    assert_eq!(outcome.steps(0), follow_cosine(DormandPrince8::new(control), -3.0, &[0.0, 5.0]).1);
+}
+
+#[test]
+fn exponential_adams_reaches_a_high_order_and_ignores_stiffness() {
+    let follow = |tolerance| {
+        follow_cosine(ExponentialAdams::new(Control::tolerance(tolerance)), -3.0, &[0.0, 20.0])
+    };
+    let ((coarse, few), (fine, many)) = (follow(1e-9), follow(1e-13));
+    assert!(coarse < 1e-8 && fine < 1e-12, "{coarse} and {fine}");
+    let found = 1e4_f64.ln() / (many as f64 / few as f64).ln();
+    assert!(found > 6.0, "{found}");
+
+    let (error, steps) =
+        follow_cosine(ExponentialAdams::new(Control::tolerance(1e-7)), -1e7, &[0.0, 5.0]);
+    assert!(error < 1e-6 && steps < 200, "{error} in {steps} steps");
 }
 
 #[test]

@@ -131,3 +131,26 @@ fn real_modes(linear: MatRef<'_, f64>) -> Option<(Mat<f64>, Mat<f64>)> {
     let inverse = modes.partial_piv_lu().inverse();
     (inverse.norm_l2() < WORST_CONDITION).then_some((modes, inverse))
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::mat;
+
+    use super::*;
+
+    /// The method for A = `fixed` + μ `varying`, with μ from 0.1 to 1.
+    fn method(fixed: &Mat<f64>, varying: &Mat<f64>, span: f64) -> Method {
+        let blocks =
+            [(Term::Linear.into(), fixed.as_ref()), (Term::Linear.times(0), varying.as_ref())];
+        Engine::new(&Model::from_operators(&blocks, &[[0.1, 1.0]]).unwrap()).choose(span)
+    }
+
+    #[test]
+    fn the_method_follows_the_stiffness_and_its_shape() {
+        let (none, diffusion) = (Mat::zeros(2, 2), mat![[-500.0, 499.0], [499.0, -500.0]]);
+        assert_eq!(method(&none, &diffusion, 0.01), Method::Explicit);
+        assert_eq!(method(&none, &diffusion, 1.0), Method::Exponential);
+        assert_eq!(method(&mat![[-1.0, 1.0], [0.0, -2.0]], &diffusion, 1.0), Method::Exponential);
+        assert_eq!(method(&mat![[0.0, 1e4], [-1e4, 0.0]], &diffusion, 1.0), Method::Implicit);
+    }
+}

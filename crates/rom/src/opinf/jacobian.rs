@@ -119,3 +119,40 @@ fn monomials(form: &Form, term: Term) -> Vec<Vec<usize>> {
         Term::Bilinear => inputs.flat_map(|u| states.clone().map(move |i| vec![u, i])).collect(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use faer::Mat;
+
+    use super::*;
+
+    #[test]
+    fn solving_inverts_the_shifted_derivative_of_every_term() {
+        use Term::{Bilinear, Constant, Cubic, Input, Linear, Quadratic};
+        let terms = [Constant, Linear, Quadratic, Cubic, Input, Bilinear];
+        let blocks = terms.iter().flat_map(|&term| [term.into(), term.times(0)]).collect();
+        let form = Form { blocks, rank: 7, inputs: 2 };
+        let wave = |k: usize| (k as f64).powi(2).sin();
+        let operators =
+            Packed::new(Mat::from_fn(7, form.features(), |i, j| wave(7 * j + i)).as_ref());
+        let values: Vec<_> = (1..=17).map(|k| Lanes::splat(wave(k))).collect();
+        let (state, direction) = (&values[..7], &values[7..14]);
+        let (inputs, parameters) = (&values[14..16], &values[16..]);
+
+        let rate = |step: f64| {
+            let point: Vec<_> = state.iter().zip(direction).map(|(&q, &v)| q + v * step).collect();
+            let (mut features, mut out) = (vec![Lanes::ZERO; form.features()], [Lanes::ZERO; 7]);
+            form.fill(&point, inputs, parameters, &mut features);
+            operators.multiply(&features, &mut out);
+            out
+        };
+        let (ahead, behind) = (rate(1e-5), rate(-1e-5));
+        let shifted = |i: usize| direction[i] * 50.0 - (ahead[i] - behind[i]) * 5e4;
+        let mut solution: [Lanes; 7] = std::array::from_fn(shifted);
+
+        let mut jacobian = Jacobian::new(&form);
+        jacobian.factor(&operators, [state, inputs, parameters], Lanes::splat(50.0));
+        jacobian.solve(&mut solution);
+        assert!(solution.iter().zip(direction).all(|(&x, &v)| (x - v).0[0].abs() < 1e-8));
+    }
+}

@@ -127,6 +127,16 @@ impl Model {
     }
 }
 
+/// Models are equal if they would be saved alike, whether or not they have predicted yet.
+impl PartialEq for Model {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.form, &self.operators, &self.weights)
+            == (&other.form, &other.operators, &other.weights)
+            && (&self.ranges, self.step) == (&other.ranges, other.step)
+            && (self.scale, self.lambda) == (other.scale, other.lambda)
+    }
+}
+
 impl Save for Model {
     const KIND: &'static str = "operator-inference";
 

@@ -8,6 +8,7 @@ use super::{
     EXACT, LINEAR_AND_QUADRATIC, assert_close, damped, even_times, known, random, row, solutions,
     trajectories,
 };
+use crate::files::check_saving;
 
 #[test]
 fn stencils_trim_states_and_inputs_together_and_stay_within_a_trajectory() {
@@ -122,8 +123,6 @@ fn a_parameter_outside_the_training_range_is_reported() {
 
 #[test]
 fn every_fitted_model_round_trips_even_with_one_parameter_value() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model.json");
     let plain = Inference::continuous(LINEAR_AND_QUADRATIC);
     let kinds = [
         Inference::continuous([Term::Linear.into(), Term::Linear.times(0)]),
@@ -137,9 +136,8 @@ fn every_fitted_model_round_trips_even_with_one_parameter_value() {
     for rates in [&[1.5][..], &[1.0, 2.0, 1.0, 1.2, 3.0]] {
         for inference in kinds.clone() {
             let model = fit_decay(inference, rates);
-            model.save(&path).unwrap();
-            let loaded = Model::load(&path).unwrap();
-            assert_eq!(loaded.to_bytes().unwrap(), model.to_bytes().unwrap());
+            check_saving(&model, |edited| drop(edited.predict(&batch, &[0.0, 0.5])));
+            let loaded = Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
             assert_eq!(
                 solutions(&loaded, batch, &[0.0, 0.5]),
                 solutions(&model, batch, &[0.0, 0.5])

@@ -1,6 +1,7 @@
 //! The criterion benchmarks: `cargo xtask bench [FILTER]`.
 
 mod estimators;
+mod inference;
 mod solvers;
 
 use std::time::Duration;
@@ -15,5 +16,6 @@ fn main() {
         .configure_from_args();
     solvers::benchmarks(&mut criterion);
     estimators::benchmarks(&mut criterion);
+    inference::benchmarks(&mut criterion);
     criterion.final_summary();
 }

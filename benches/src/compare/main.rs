@@ -1,5 +1,6 @@
 //! Times mfmc beside its peers, on the same inputs and at equal accuracy: `cargo xtask compare`.
 
+mod inference;
 mod peers;
 mod row;
 mod sobol;
@@ -25,6 +26,9 @@ const GROUPS: &[(&str, Measure)] = &[
     ("burgers", solvers::burgers),
     // The estimators.
     ("sobol", sobol::rows),
+    // Operator inference.
+    ("prediction", inference::prediction),
+    ("fit", inference::fit),
 ];
 
 /// Time mfmc beside its peers, on one thread and at equal accuracy.

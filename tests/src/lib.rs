@@ -9,6 +9,7 @@ macro_rules! manual {
 }
 
 manual! {
+    operator_inference: "docs/operator-inference.md",
     solvers: "docs/solvers.md",
     estimators: "docs/estimators.md",
 }

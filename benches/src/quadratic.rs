@@ -88,7 +88,7 @@ fn dissipative(noise: &Mat<f64>, stiff: bool) -> Mat<f64> {
 /// The operator of Σₖ qₖ Sₖ q, where each Sₖ is the skew part of a column of `noise`.
 fn conservative(noise: &Mat<f64>) -> Mat<f64> {
     let rank = noise.ncols();
-    let mut operator = Mat::zeros(rank, rank * (rank + 1) / 2);
+    let mut operator = Mat::<f64>::zeros(rank, rank * (rank + 1) / 2);
     for (i, j, k) in (0..rank.pow(3)).map(|n| (n / rank / rank, n / rank % rank, n % rank)) {
         let column = j.max(k) * (j.max(k) + 1) / 2 + j.min(k);
         operator[(i, column)] += noise[(i * rank + j, k)] - noise[(j * rank + i, k)];

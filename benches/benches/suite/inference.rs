@@ -2,7 +2,8 @@
 
 use criterion::{BenchmarkId, Criterion, Throughput};
 use experiments::Case;
-use experiments::reduced::burgers::{LOW_RANK, PAPER_RANK, Training, ViscosityDeim};
+use experiments::reduced::InputDeim;
+use experiments::reduced::burgers::{LOW_RANK, PAPER_RANK, Training};
 use mfmc::{Model, Stream};
 use mfmc_benches::QuadraticProblem;
 use rom::opinf::{Inference, Regularisation, Term, Trajectory};
@@ -61,7 +62,7 @@ fn burgers(criterion: &mut Criterion) {
         ("inferred/low-rank", Case::Burgers3, &three.inferred(LOW_RANK).unwrap()),
         ("galerkin/low-rank", Case::Burgers3, &three.galerkin(LOW_RANK).unwrap()),
         ("inferred/paper-rank", Case::Burgers, &one.inferred(PAPER_RANK).unwrap()),
-        ("deim", Case::Burgers, &ViscosityDeim::of_full_model().unwrap()),
+        ("deim", Case::Burgers, &InputDeim::of_burgers().unwrap()),
     ];
     group.throughput(Throughput::Elements(SAMPLES));
     for (name, case, model) in models {

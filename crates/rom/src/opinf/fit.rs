@@ -109,52 +109,48 @@ impl Inference {
             self.decay.map(|decay| Bounds::new(&blank.form, &blank.ranges, decay)).transpose()?;
         let mut groups = vec![trajectories.to_vec()];
         if self.interpolated {
-            (groups, blank.weights) =
-                self.interpolation(trajectories).map(|(g, w)| (g, Some(w)))?;
+            let (by_parameter, weights) = self.interpolation(trajectories)?;
+            (groups, blank.weights) = (by_parameter, Some(weights));
         }
         let spectra =
             groups.iter().map(|group| self.decompose(&blank, group)).collect::<Result<Vec<_>>>()?;
 
-        // `solve_at` is 0 where the penalty is already part of the data.
-        let model = |lambda: f64, solve_at: f64| -> Result<Model> {
+        let model = |lambda: f64| -> Result<Model> {
             let solve = |spectrum: &Spectrum| match &bounds {
-                Some(bounds) => bounds.solve(spectrum, solve_at).map(Operators),
-                None => Ok(Operators(spectrum.solve(solve_at))),
+                Some(bounds) => bounds.solve(spectrum, lambda).map(Operators),
+                None => Ok(Operators(spectrum.solve(lambda))),
             };
             let operators = spectra.iter().map(solve).collect::<Result<_>>()?;
             let model = Model { operators, lambda, ..blank.clone() };
             model.validate().map(|()| model)
         };
         let candidates = match &self.regularisation {
-            Regularisation::Fixed(lambda) => return model(*lambda, 0.0),
+            Regularisation::Fixed(lambda) => return model(*lambda),
             Regularisation::Among(candidates) => candidates.clone(),
             Regularisation::Automatic => {
                 let largest = spectra.iter().map(Spectrum::largest).fold(0.0, f64::max);
                 (0..=24).map(|k| largest * 10_f64.powf(-0.5 * f64::from(k))).collect()
             }
         };
-        Trial::new(trajectories, self.horizon, blank.step)?
-            .best(&candidates, |lambda| model(lambda, lambda))
+        Trial::new(trajectories, self.horizon, blank.step)?.best(&candidates, model)
     }
 
     fn check(&self) -> Result<()> {
-        let (lambdas, is_search) = match &self.regularisation {
-            Regularisation::Fixed(lambda) => (std::slice::from_ref(lambda), false),
-            Regularisation::Among(candidates) => (candidates.as_slice(), true),
-            Regularisation::Automatic => (&[0.0][..], true),
+        let lambdas = match &self.regularisation {
+            Regularisation::Fixed(lambda) => std::slice::from_ref(lambda),
+            Regularisation::Among(candidates) => candidates,
+            Regularisation::Automatic => &[0.0][..],
         };
-        let is_valid = |value: f64| value.is_finite() && value >= 0.0;
         if lambdas.is_empty() {
             return Err(Error::invalid("the number of values of λ", 0, "at least 1"));
         }
-        if let Some(lambda) = lambdas.iter().find(|&&lambda| !is_valid(lambda)) {
+        if let Some(lambda) = lambdas.iter().find(|lambda| !(0.0..f64::INFINITY).contains(*lambda))
+        {
             return Err(Error::invalid("λ", lambda, "finite and at least 0"));
         }
-        for &(_, weight) in &self.penalties {
-            if !is_valid(weight) || (is_search && weight == 0.0) {
-                let expected = "finite and positive, or 0 with a fixed λ";
-                return Err(Error::invalid("the weight of a penalty", weight, expected));
-            }
+        if let Some((_, weight)) = self.penalties.iter().find(|(_, w)| !(1e-10..=1e10).contains(w))
+        {
+            return Err(Error::invalid("the weight of a penalty", weight, "from 1e-10 to 1e10"));
         }
         if !(1.0..=1e6).contains(&self.horizon) {
             return Err(Error::invalid("the horizon", self.horizon, "from 1 to 1e6"));
@@ -230,13 +226,11 @@ impl Inference {
             given.map_or(1.0, |&(_, weight)| weight)
         });
         let scales: Vec<f64> = match self.regularisation {
-            Regularisation::Fixed(lambda) => {
-                regression.penalise(weights.map(|weight| lambda * weight));
-                regression.block_sizes()
-            }
-            Regularisation::Among(_) => weights.collect(),
+            // Without a penalty the weights are free, and these keep small features from being lost.
+            Regularisation::Fixed(0.0) => sizes,
+            Regularisation::Fixed(_) | Regularisation::Among(_) => weights.collect(),
             Regularisation::Automatic => weights.zip(sizes).map(|(w, size)| w * size).collect(),
         };
-        regression.decompose(&scales)
+        regression.decompose(&scales, self.decay.is_some())
     }
 }

@@ -6,6 +6,7 @@ use pde_solvers::{LANES, Lanes, Real};
 use super::pack::gather;
 use super::terms::Form;
 use super::trajectory::Observations;
+use crate::linalg::Field;
 use crate::{Error, Result};
 
 /// Singular values below this fraction of the largest are round-off.
@@ -20,10 +21,11 @@ pub(super) struct Regression<'a> {
 }
 
 impl<'a> Regression<'a> {
-    /// An empty problem with room for about `count` rows at a time.
+    /// An empty problem for at most `count` rows.
     pub(super) fn new(form: &'a Form, count: usize) -> Self {
-        let (features, width) = (form.features(), form.features() + form.rank);
-        let room = features + count.clamp(features.max(LANES), 8 * width.max(128));
+        let width = form.features() + form.rank;
+        // Each fold factors the triangle again, which adds about a tenth at this height.
+        let room = count.min(10 * width.max(128));
         Self { form, rows: Mat::zeros(room, width), filled: 0 }
     }
 
@@ -36,37 +38,35 @@ impl<'a> Regression<'a> {
         sizes.map(|size| if size > 0.0 { size } else { 1.0 }).collect()
     }
 
-    /// Adds the penalty Σ λ_b²‖O_b‖², given each block's λ_b, as rows of the data.
-    pub(super) fn penalise(&mut self, lambdas: impl Iterator<Item = f64>) {
-        for ((_, columns), lambda) in self.form.columns().zip(lambdas) {
-            for column in columns.filter(|_| lambda > 0.0) {
-                let mut row = self.next_rows(1);
-                row.fill(0.0);
-                row[(0, column)] = lambda;
-            }
+    /// Decomposes D W⁻¹, where W is diagonal and holds one of `weights` for each block. With fewer
+    /// rows than features, only a `complete` decomposition has the directions that they leave open.
+    pub(super) fn decompose(mut self, weights: &[f64], complete: bool) -> Result<Spectrum> {
+        if self.filled == 0 {
+            return Err(Error::NoData);
         }
-    }
-
-    /// Decomposes D W⁻¹, where W is diagonal and holds one of `weights` for each block.
-    pub(super) fn decompose(mut self, weights: &[f64]) -> Result<Spectrum> {
         self.fold();
         let blocks = self.form.columns().zip(weights);
         let weights: Vec<f64> =
             blocks.flat_map(|((_, at), &weight)| at.map(move |_| weight)).collect();
         let count = weights.len();
-        let (triangle, targets) = self.rows.subrows(0, count).split_at_col(count);
-        let scaled = Mat::from_fn(count, count, |i, j| triangle[(i, j)] / weights[j]);
+        let mut rows = self.rows.subrows(0, self.filled).to_owned();
+        if complete {
+            rows.resize_with(count, rows.ncols(), |_, _| 0.0);
+        }
+        let (triangle, targets) = rows.split_at_col(count);
+        let scaled = Mat::from_fn(rows.nrows(), count, |i, j| triangle[(i, j)] / weights[j]);
         if !scaled.is_all_finite() || !targets.is_all_finite() {
             return Err(Error::invalid("a product of states", "infinite", "finite; rescale them"));
         }
-        let svd = scaled.svd().map_err(|_| Error::NoConvergence("singular value decomposition"))?;
+        let svd =
+            scaled.thin_svd().map_err(|_| Error::NoConvergence("singular value decomposition"))?;
         let values: Vec<f64> = svd.S().column_vector().iter().copied().collect();
         if values[0] == 0.0 {
             return Err(Error::NoData);
         }
         Ok(Spectrum {
             values,
-            directions: Mat::from_fn(count, count, |i, j| svd.V()[(i, j)] / weights[i]),
+            directions: Mat::from_fn(count, rows.nrows(), |i, j| svd.V()[(i, j)] / weights[i]),
             loads: targets.transpose() * svd.U(),
         })
     }
@@ -103,12 +103,9 @@ impl<'a> Regression<'a> {
 
     /// Replaces the rows by the R of their QR decomposition, without the rows that hold only residual.
     fn fold(&mut self) {
-        let features = self.form.features();
-        let qr = self.rows.subrows(0, self.filled).qr();
-        let kept = features.min(self.filled);
-        self.rows.subrows_mut(0, kept).copy_from(qr.thin_R().subrows(0, kept));
-        self.rows.subrows_mut(kept, features - kept).fill(0.0);
-        self.filled = features;
+        let triangle = f64::qr_triangle(self.rows.subrows(0, self.filled));
+        self.filled = self.filled.min(self.form.features());
+        self.rows.subrows_mut(0, self.filled).copy_from(triangle.subrows(0, self.filled));
     }
 }
 
@@ -136,7 +133,7 @@ impl Spectrum {
         self.scale_columns(self.loads.as_ref(), filter) * self.directions.transpose()
     }
 
-    /// (DᵀD + λ²W²)⁻¹, up to a factor.
+    /// (DᵀD + λ²W²)⁻¹, up to a factor, from a complete decomposition.
     pub(super) fn inverse_hessian(&self, lambda: f64) -> Mat<f64> {
         let filter = |sigma: f64| self.largest() / sigma.hypot(lambda);
         let root = self.scale_columns(self.directions.as_ref(), filter);

@@ -71,6 +71,17 @@ fn features_that_the_data_leave_open_get_the_least_norm() {
 }
 
 #[test]
+fn far_fewer_states_than_features_are_fitted_exactly() {
+    let (times, states, slopes) = (even_times(1.0, 9), random(80, 10, 1), random(80, 10, 2));
+    let data = Trajectory::new(&times, states.as_ref()).with_derivatives(slopes.as_ref());
+    let model =
+        Inference::continuous([Term::Quadratic]).regularisation(EXACT).fit(&[data]).unwrap();
+    let quadratic = model.operator(Term::Quadratic).unwrap().to_owned();
+    let found = rate(&[(Term::Quadratic, &quadratic)], states.col_as_slice(3), &[]);
+    assert_close(found.as_ref(), slopes.subcols(3, 1), 1e-12);
+}
+
+#[test]
 fn a_discrete_model_predicts_whole_steps_of_its_map() {
     let truth = known(&[(Term::Linear, &damped().operator(Term::Linear).unwrap().to_owned())]);
     let times = even_times(3.0, 30);

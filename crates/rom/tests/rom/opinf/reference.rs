@@ -48,12 +48,9 @@ fn plain_uniform_and_blockwise_penalties() {
     let data = Trajectory::new(&times, states.as_ref()).with_inputs(inputs.as_ref());
     let data = [data.with_derivatives(slopes.as_ref())];
     for (case, lambda, weight) in [("plain", 0.0, 1.0), ("l2", 0.5, 1.0), ("block", 0.5, 10.0)] {
-        // A search over one value takes another route to the same operators.
-        for regularisation in [Regularisation::Fixed(lambda), Regularisation::Among(vec![lambda])] {
-            let inference = Inference::continuous(FORM).regularisation(regularisation);
-            let model = inference.penalty(Term::Quadratic, weight).fit(&data).unwrap();
-            assert_operators(&model, &[], case, 1e-10);
-        }
+        let inference = Inference::continuous(FORM).regularisation(Regularisation::Fixed(lambda));
+        let model = inference.penalty(Term::Quadratic, weight).fit(&data).unwrap();
+        assert_operators(&model, &[], case, 1e-10);
     }
 }
 

@@ -3,27 +3,20 @@
 use crate::error::Result;
 use crate::inputs::{Distribution, Inputs, Stream};
 
-/// The smallest tail probability that training reaches.
-const RAREST: f64 = 1e-6;
+/// How far into the tails training reaches, in standard deviations of a normal score.
+const REACH: f64 = 4.25;
 
-/// Samples of the inputs, in which one normal score in d + 1 is instead uniform up to the rarest
-/// that `plain_runs` runs of plain Monte Carlo would meet.
+/// Samples of the inputs, in which one normal score in d + 1 is instead uniform within the reach.
 ///
 /// A surrogate that is fitted to n plain draws makes nearly all its error beyond them, at inputs
 /// with a probability of about 1/n. Production would meet too few of those to know its own error.
-pub(super) fn draw(
-    inputs: &Inputs,
-    seed: u64,
-    samples: usize,
-    plain_runs: f64,
-) -> Result<Vec<f64>> {
+pub(super) fn draw(inputs: &Inputs, seed: u64, samples: usize) -> Result<Vec<f64>> {
     const SCORE: Distribution = Distribution::Normal { mean: 0.0, std_dev: 1.0 };
     let dimension = inputs.dimension();
     let share = 1.0 / (dimension + 1) as f64;
-    let reach = -SCORE.quantile(plain_runs.recip().clamp(RAREST, 0.01));
     let score = |uniform: f64| {
         if uniform <= share {
-            reach * (2.0 * uniform / share - 1.0)
+            REACH * (2.0 * uniform / share - 1.0)
         } else {
             SCORE.quantile((1.0 - uniform) / (1.0 - share))
         }

@@ -1,19 +1,22 @@
 //! The automatic hierarchy: from one model and a target error to an estimate of its mean.
 //!
-//! `training` decides which of the `candidate`s and surrogates to build, `roster` compares them on
-//! the pilot, and a [`Study`] plans and samples with those that help.
+//! `loose` deals with targets that justify no training. For the others, `training` decides which
+//! `candidate`s to try and how many `examples` a surrogate gets, `roster` compares the models on the
+//! pilot, and a [`Study`] plans and samples with those that help.
 
 mod candidate;
 mod examples;
+mod loose;
 mod roster;
 mod training;
 
 use std::time::Instant;
 
 pub use candidate::{Candidate, Trained};
+use loose::{PLAIN_LIMIT, PROBE, shortcut};
 use roster::Roster;
 use serde::Serialize;
-use training::Trainer;
+use training::{Ensemble, Trainer};
 
 use crate::allocation::{Goal, Planner};
 use crate::error::Result;
@@ -27,10 +30,6 @@ use crate::results::Results;
 use crate::source::Source;
 use crate::study::{Progress, Study};
 
-/// The number of runs that show how many plain Monte Carlo needs. They start the pilot.
-const PROBE: usize = 16;
-/// The most runs of plain Monte Carlo that are not worth trying to beat.
-const PLAIN_LIMIT: f64 = 256.0;
 /// The fewest samples of a group. The differences of models have heavy tails, and the interval of
 /// fewer would be too short.
 const MIN_SAMPLES: u64 = 64;
@@ -55,13 +54,13 @@ const MIN_SAMPLES: u64 = 64;
 /// assert!(outcome.results.models[0].evaluations < 10_000);
 /// # Ok::<(), mfmc::Error>(())
 /// ```
-pub struct Hierarchy<'a> {
+pub struct Hierarchy<'a, 'm> {
     /// The random inputs.
     pub inputs: &'a Inputs,
     /// The full model.
-    pub model: Box<dyn Model + 'a>,
+    pub model: Box<dyn Model + 'm>,
     /// The low-fidelity models on offer, in any order: none by default.
-    pub candidates: Vec<Candidate<'a>>,
+    pub candidates: Vec<Candidate<'m>>,
     /// The seed of all streams: 0 by default.
     pub seed: u64,
     /// Where to report the progress of production.
@@ -107,9 +106,9 @@ pub struct Seconds {
     pub total: f64,
 }
 
-impl<'a> Hierarchy<'a> {
+impl<'a, 'm> Hierarchy<'a, 'm> {
     /// A hierarchy with no candidate but the surrogates.
-    pub fn new(inputs: &'a Inputs, model: impl Model + 'a) -> Self {
+    pub fn new(inputs: &'a Inputs, model: impl Model + 'm) -> Self {
         Self { inputs, model: Box::new(model), candidates: Vec::new(), seed: 0, progress: None }
     }
 
@@ -117,8 +116,8 @@ impl<'a> Hierarchy<'a> {
     /// `rmse`.
     ///
     /// Training, the pilot and production draw from separate streams, so the estimate is that of the
-    /// full model however poor the others are. A target that about 250 runs meet goes to plain
-    /// Monte Carlo, with nothing trained.
+    /// full model however poor the others are. For a target that about 250 runs meet, nothing is
+    /// trained.
     ///
     /// # Errors
     /// Those of [`Study::run`].
@@ -135,64 +134,43 @@ impl<'a> Hierarchy<'a> {
         goal.check()?;
         let mut seconds = Seconds::default();
         let alone = Models::new(&[&*model])?;
-        let probe = timed(&mut seconds.pilot, || probe(&study, &alone, rmse))?;
-        if plain_runs(&probe, rmse) <= PLAIN_LIMIT {
+        let probe = timed(&mut seconds.pilot, || study.pilot(&alone, PROBE))?;
+        if let Some(outcome) = shortcut(&study, &*model, &candidates, &probe, rmse, &mut seconds)? {
+            return Ok(outcome);
+        }
+        let probe = timed(&mut seconds.pilot, || loose::grow(&study, &alone, probe, rmse))?;
+        let runs = plain_runs(&probe, rmse);
+        if runs <= PLAIN_LIMIT {
             let results = timed(&mut seconds.sampling, || study.run_from(&alone, probe, goal))?;
             return Ok(Outcome { results, trials: Vec::new(), failures: Vec::new(), seconds });
         }
         drop(alone);
-
-        let mut roster = timed(&mut seconds.pilot, || Roster::new(inputs, seed, model, &probe))?;
-        let runs = plain_runs(&roster.pilot()?, rmse);
-        let mut trainer = Trainer::new(&mut roster, &mut seconds, runs);
-        trainer.run(candidates)?;
-        let Trainer { best, failures, .. } = trainer;
-        if let Some(fitted) = best {
-            let surrogate = Box::new(fitted.into_model(&roster));
-            timed(&mut seconds.pilot, || roster.add(surrogate))?;
-        }
-
-        let planner = Planner { min_samples: MIN_SAMPLES, ..Planner::default() };
-        let study = Study { planner, ..study };
-        let trials = timed(&mut seconds.pilot, || choose(&study, &mut roster, goal))?;
-        let models = Models::new(&roster.models())?;
-        let pilot = timed(&mut seconds.pilot, || enlarge(&study, &models, roster.pilot()?, goal))?;
-        let study = Study { pilot_size: Some(pilot.samples()), ..study };
-        let results = timed(&mut seconds.sampling, || study.run_from(&models, pilot, goal))?;
-        Ok(Outcome { results, trials, failures, seconds })
+        let roster = Roster::new(&study, &*model, &probe);
+        sample(Trainer::new(roster, model, runs, seconds).run(candidates)?, goal)
     }
 }
 
-/// The first runs of the full model. If none of them differ it may be by chance, so more follow.
-fn probe(study: &Study, model: &Models, rmse: f64) -> Result<Pilot> {
-    let probe = study.pilot(model, PROBE)?;
-    if plain_runs(&probe, rmse) > 0.0 {
-        Ok(probe)
-    } else {
-        study.pilot(model, PLAIN_LIMIT as usize)
-    }
+/// Runs a study of the models that a plan finds useful. A larger pilot runs those alone.
+fn sample(ensemble: Ensemble, goal: Goal) -> Result<Outcome> {
+    let Ensemble { roster, models, failures, mut seconds } = ensemble;
+    let planner = Planner { min_samples: MIN_SAMPLES, ..Planner::default() };
+    let study = Study { planner, ..roster.study.clone() };
+    let mut chosen: Vec<usize> = (0..models.len()).collect();
+    let plan = timed(&mut seconds.pilot, || study.plan(&roster.pilot(&chosen)?, goal))?;
+    chosen.retain(|&model| plan.samples(model) > 0);
+
+    let models = Models::new(&chosen.iter().map(|&model| &*models[model]).collect::<Vec<_>>())?;
+    let pilot =
+        timed(&mut seconds.pilot, || enlarge(&study, &models, roster.pilot(&chosen)?, goal))?;
+    let study = Study { pilot_size: Some(pilot.samples()), ..study };
+    let results = timed(&mut seconds.sampling, || study.run_from(&models, pilot, goal))?;
+    Ok(Outcome { results, trials: roster.trials(&chosen), failures, seconds })
 }
 
 /// The number of runs that plain Monte Carlo needs for the output that varies most.
 fn plain_runs(pilot: &Pilot, rmse: f64) -> f64 {
     let variances = (0..pilot.outputs()).map(|output| pilot.covariance(output).variance(0));
     variances.fold(0.0, f64::max) / rmse / rmse
-}
-
-/// Drops the models that the plan leaves out, so that a larger pilot does not run them.
-fn choose(study: &Study, roster: &mut Roster, goal: Goal) -> Result<Vec<Trial>> {
-    let plan = study.plan(&roster.pilot()?, goal)?;
-    let members = &mut roster.members;
-    let trial = |index: usize| Trial {
-        name: members[index].name.clone(),
-        relative_cost: members[index].cost / members[0].cost,
-        unexplained: members[index].unexplained,
-        chosen: plan.samples(index) > 0,
-    };
-    let trials = (1..members.len()).map(trial).collect();
-    let mut used = (0..).map(|index| plan.samples(index) > 0);
-    members.retain(|_| used.next() == Some(true));
-    Ok(trials)
 }
 
 /// The pilot, enlarged for as long as that pays.

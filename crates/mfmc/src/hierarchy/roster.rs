@@ -1,105 +1,93 @@
 //! The models that a hierarchy has so far, with their outputs on the pilot.
 
+use super::Trial;
 use crate::error::Result;
-use crate::inputs::{Inputs, Points, Stream};
+use crate::inputs::{Points, Stream};
 use crate::model::Model;
 use crate::models::Models;
 use crate::pilot::Pilot;
 use crate::runner::{Request, Runner};
 use crate::source::Source;
+use crate::study::Study;
 
-/// The fewest samples on which the models are compared. The study may enlarge the pilot later.
-const PILOT: usize = 32;
-
-/// A model that has run on the pilot.
-pub(super) struct Member<'a> {
-    pub(super) model: Box<dyn Model + 'a>,
+/// What the pilot shows of a model.
+pub(super) struct Record {
     pub(super) name: String,
     /// The seconds of one run.
     pub(super) cost: f64,
     /// 1 − ρ², for its correlation ρ with the full model, pooled over the outputs.
     pub(super) unexplained: f64,
-    pilot: Vec<f64>,
+    outputs: Vec<f64>,
+    mean: Option<Vec<f64>>,
 }
 
-/// The full model, followed by the others.
+/// The pilot of the full model, and the records of the models that have run on it since.
 pub(super) struct Roster<'a> {
-    pub(super) inputs: &'a Inputs,
-    pub(super) seed: u64,
-    pub(super) members: Vec<Member<'a>>,
+    pub(super) study: &'a Study<'a>,
     /// The number of samples in the pilot.
     pub(super) samples: usize,
+    /// The full model's record, followed by the others'.
+    pub(super) records: Vec<Record>,
 }
 
 impl<'a> Roster<'a> {
-    /// Starts from the full model and the first samples of its pilot.
-    pub(super) fn new(
-        inputs: &'a Inputs,
-        seed: u64,
-        model: Box<dyn Model + 'a>,
-        probe: &Pilot,
-    ) -> Result<Self> {
-        let (name, cost, pilot) =
-            (model.info().label(0), probe.costs()[0], probe.runs()[0].clone());
-        let members = vec![Member { model, name, cost, unexplained: 0.0, pilot }];
-        let mut roster = Self { inputs, seed, members, samples: probe.samples().max(PILOT) };
-        let missing = inputs.draw(seed, Stream::PILOT, probe.samples() as u64..PILOT as u64);
-        let outputs = roster.run(0, &missing)?;
-        roster.members[0].pilot.extend(outputs);
-        Ok(roster)
+    pub(super) fn new(study: &'a Study<'a>, full: &dyn Model, probe: &Pilot) -> Self {
+        let (name, cost, outputs) =
+            (full.info().label(0), probe.costs()[0], probe.runs()[0].clone());
+        let records = vec![Record { name, cost, unexplained: 0.0, outputs, mean: None }];
+        Self { study, samples: probe.samples(), records }
     }
 
-    /// Runs a model on the pilot, and adds it.
-    pub(super) fn add(&mut self, model: Box<dyn Model + 'a>) -> Result<()> {
-        let (index, info) = (self.members.len(), model.info());
-        let (pilot, cost) = {
-            let runner = Models::new(&[self.models(), vec![&*model]].concat())?;
-            let draw = |samples: usize| self.draw(Stream::PILOT, samples);
-            let pilot = self.fetch(&runner, index, &draw(self.samples))?;
-            (pilot, info.cost.map_or_else(|| runner.measured_cost(index, &draw), Ok)?)
-        };
-        let outputs = vec![self.members[0].pilot.clone(), pilot.clone()];
-        let pair = Pilot::from_outputs(outputs, self.samples, &[self.members[0].cost, cost])?;
+    /// Runs the last of `models` on the pilot, and adds its record. The others have theirs.
+    pub(super) fn add(&mut self, models: &Models) -> Result<()> {
+        let index = self.records.len();
+        let info = models.models().swap_remove(index);
+        let draw = |samples: usize| self.draw(Stream::PILOT, samples);
+        let outputs = self.run(models, index, &draw(self.samples))?;
+        let cost = info.cost.map_or_else(|| models.measured_cost(index, &draw), Ok)?;
+        let both = vec![self.records[0].outputs.clone(), outputs.clone()];
+        let pair = Pilot::from_outputs(both, self.samples, &[self.records[0].cost, cost])?;
         let (name, unexplained) = (info.label(index), unexplained(&pair));
-        self.members.push(Member { model, name, cost, unexplained, pilot });
+        self.records.push(Record { name, cost, unexplained, outputs, mean: info.mean });
         Ok(())
     }
 
     /// The first `samples` inputs of a stream.
     pub(super) fn draw(&self, stream: Stream, samples: usize) -> Vec<f64> {
-        self.inputs.draw(self.seed, stream, 0..samples as u64)
+        self.study.inputs.draw(self.study.seed, stream, 0..samples as u64)
     }
 
-    /// The outputs of one member for rows of inputs.
-    pub(super) fn run(&self, member: usize, rows: &[f64]) -> Result<Vec<f64>> {
-        self.fetch(&Models::new(&self.models())?, member, rows)
+    /// One model's outputs for rows of inputs. As in a study, the full model's must be finite.
+    pub(super) fn run(&self, models: &Models, model: usize, rows: &[f64]) -> Result<Vec<f64>> {
+        let (Study { inputs, seed, .. }, points) = (self.study, Points::default());
+        let source = Source::new(models, inputs, *seed, &points)?;
+        let samples = rows.len() / inputs.dimension();
+        // Models in this process go by the rows, and do not look at the stream.
+        let request = Request { model, stream: Stream::PILOT, indices: 0..samples as u64 };
+        source.prepare(std::slice::from_ref(&request))?;
+        let mut outputs = vec![0.0; samples * models.outputs()];
+        source.fetch(&request, rows, &mut outputs)?;
+        Ok(outputs)
     }
 
-    pub(super) fn models(&self) -> Vec<&dyn Model> {
-        self.members.iter().map(|member| &*member.model).collect()
-    }
-
-    /// The pilot of all the members.
-    pub(super) fn pilot(&self) -> Result<Pilot> {
-        let outputs = self.members.iter().map(|member| member.pilot.clone()).collect();
-        let costs: Vec<_> = self.members.iter().map(|member| member.cost).collect();
-        let means: Vec<_> = self.members.iter().map(|member| member.model.info().mean).collect();
+    /// The pilot of some of the models.
+    pub(super) fn pilot(&self, models: &[usize]) -> Result<Pilot> {
+        let records = || models.iter().map(|&model| &self.records[model]);
+        let outputs = records().map(|record| record.outputs.clone()).collect();
+        let costs: Vec<_> = records().map(|record| record.cost).collect();
+        let means: Vec<_> = records().map(|record| record.mean.clone()).collect();
         Pilot::from_outputs(outputs, self.samples, &costs)?.with_known_means(&means)
     }
 
-    /// Runs a model with the checks of a study, so that a failure of the full model is an error.
-    fn fetch(&self, runner: &Models, model: usize, rows: &[f64]) -> Result<Vec<f64>> {
-        let samples = rows.len() / self.inputs.dimension();
-        let mut outputs = vec![0.0; samples * runner.outputs()];
-        let points = Points::default();
-        let source = Source::new(runner, self.inputs, self.seed, &points)?;
-        // Models in this process go by the rows, and do not look at the stream.
-        let request = Request { model, stream: Stream::PILOT, indices: 0..samples as u64 };
-        source.prepare(&[])?;
-        if samples > 0 {
-            source.fetch(&request, rows, &mut outputs)?;
-        }
-        Ok(outputs)
+    /// How each low-fidelity model did.
+    pub(super) fn trials(&self, chosen: &[usize]) -> Vec<Trial> {
+        let trial = |(model, record): (usize, &Record)| Trial {
+            name: record.name.clone(),
+            relative_cost: record.cost / self.records[0].cost,
+            unexplained: record.unexplained,
+            chosen: chosen.contains(&model),
+        };
+        self.records.iter().enumerate().skip(1).map(trial).collect()
     }
 }
 

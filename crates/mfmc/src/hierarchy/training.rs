@@ -6,12 +6,15 @@ use super::{MIN_SAMPLES, Seconds, examples, timed};
 use crate::error::Result;
 use crate::inputs::Stream;
 use crate::model::Model;
+use crate::models::Models;
 use crate::surrogate::{MAX_INPUTS, Surrogate};
 
 /// The largest part of the forecast production that trying one candidate may cost.
 const TRIAL_SHARE: f64 = 1.0 / 8.0;
-/// The least and the greatest part of its error that a surrogate is expected to lose in a doubling.
-const HOPE: [f64; 2] = [0.1, 0.5];
+/// The least part of its error that a surrogate is expected to lose when its samples double.
+const LEAST_HOPE: f64 = 0.1;
+/// The greatest part.
+const MOST_HOPE: f64 = 0.5;
 /// The fewest samples that a surrogate is trained on.
 const FEWEST_SAMPLES: usize = 32;
 /// The most samples that a surrogate is trained on.
@@ -19,131 +22,165 @@ const MOST_SAMPLES: usize = 1 << 14;
 /// The most outputs, over all the samples, that a surrogate is trained on.
 const MOST_VALUES: usize = 1 << 22;
 
-/// The best surrogate so far.
-pub(super) struct Fitted {
-    pub(super) surrogate: Surrogate,
-    /// The member that it was trained on.
-    pub(super) source: usize,
-    pub(super) samples: usize,
+/// The models that have been built, the full one first, and what that took.
+pub(super) struct Ensemble<'a, 'm> {
+    pub(super) roster: Roster<'a>,
+    pub(super) models: Vec<Box<dyn Model + 'm>>,
+    /// The error of each training that failed.
+    pub(super) failures: Vec<String>,
+    pub(super) seconds: Seconds,
 }
 
-/// The next training of the surrogate: on which member, and for how many seconds.
+impl<'m> Ensemble<'_, 'm> {
+    fn add(&mut self, model: Box<dyn Model + 'm>) -> Result<()> {
+        self.models.push(model);
+        timed(&mut self.seconds.pilot, || self.roster.add(&runner(&self.models)?))
+    }
+
+    fn try_candidate(&mut self, candidate: Candidate<'m>, stream: Stream) -> Result<()> {
+        let trained = match candidate.0 {
+            Offer::Ready(model) => Ok(vec![model]),
+            Offer::Trainable { samples, train, .. } => {
+                timed(&mut self.seconds.training, || train(&self.roster.draw(stream, samples)))
+            }
+        };
+        match trained {
+            Ok(models) => models.into_iter().try_for_each(|model| self.add(model))?,
+            Err(error) => self.failures.push(error.to_string()),
+        }
+        Ok(())
+    }
+}
+
+fn runner<'a>(models: &'a [Box<dyn Model + '_>]) -> Result<Models<'a>> {
+    Models::new(&models.iter().map(|model| &**model as &dyn Model).collect::<Vec<_>>())
+}
+
+/// A surrogate, with the model and the number of samples that it was trained on.
+struct Fitted {
+    surrogate: Surrogate,
+    source: usize,
+    samples: usize,
+}
+
+/// The next training of the surrogate: on which model, and for how many seconds.
 struct Lesson {
     source: usize,
     price: f64,
 }
 
-pub(super) struct Trainer<'r, 'a> {
-    roster: &'r mut Roster<'a>,
-    seconds: &'r mut Seconds,
+/// An ensemble that is being built.
+pub(super) struct Trainer<'a, 'm> {
+    ensemble: Ensemble<'a, 'm>,
     /// The number of runs that plain Monte Carlo would need.
     plain_runs: f64,
-    /// Each member's outputs on the first samples of the surrogates' stream.
-    examples: Vec<Vec<f64>>,
+    /// Each model's outputs on the first of the surrogate's examples.
+    answers: Vec<Vec<f64>>,
     /// The number of samples of the next lesson.
     samples: usize,
     /// The part of the surrogate's error that the next lesson is expected to remove.
     hope: f64,
-    pub(super) best: Option<Fitted>,
-    /// Why the candidates that could not be trained failed.
-    pub(super) failures: Vec<String>,
+    best: Option<Fitted>,
 }
 
-impl<'r, 'a> Trainer<'r, 'a> {
+impl<'a, 'm> Trainer<'a, 'm> {
     pub(super) fn new(
-        roster: &'r mut Roster<'a>,
-        seconds: &'r mut Seconds,
+        roster: Roster<'a>,
+        full: Box<dyn Model + 'm>,
         plain_runs: f64,
+        seconds: Seconds,
     ) -> Self {
-        let samples = FEWEST_SAMPLES.max(2 * roster.inputs.dimension()).next_multiple_of(8);
-        let (examples, failures) = (vec![Vec::new()], Vec::new());
-        Self { roster, seconds, plain_runs, examples, samples, hope: HOPE[1], best: None, failures }
+        let samples = FEWEST_SAMPLES.max(2 * roster.study.inputs.dimension()).next_multiple_of(8);
+        let ensemble = Ensemble { roster, models: vec![full], failures: Vec::new(), seconds };
+        Self { ensemble, plain_runs, answers: Vec::new(), samples, hope: MOST_HOPE, best: None }
     }
 
-    /// Takes the cheapest step that pays, until there is none.
-    pub(super) fn run(&mut self, candidates: Vec<Candidate<'a>>) -> Result<()> {
-        let (full_cost, pilot) = (self.roster.members[0].cost, self.roster.samples);
+    /// Takes the cheapest step that pays until there is none, and adds the best surrogate.
+    pub(super) fn run(mut self, candidates: Vec<Candidate<'m>>) -> Result<Ensemble<'a, 'm>> {
+        let (full_cost, pilot) = (self.cost(0), self.ensemble.roster.samples);
         let price = |candidate: &Candidate| candidate.price(full_cost, pilot);
         let mut waiting: Vec<_> = candidates.into_iter().zip(1..).collect();
         waiting.sort_by(|a, b| price(&b.0).total_cmp(&price(&a.0)));
         loop {
+            self.answers.resize(self.ensemble.models.len(), Vec::new());
             let lesson = self.best_lesson();
             let lesson_price = lesson.as_ref().map_or(f64::INFINITY, |lesson| lesson.price);
             let limit = lesson_price.min(TRIAL_SHARE * self.forecast());
             if let Some((candidate, number)) = waiting.pop_if(|next| price(&next.0) <= limit) {
-                self.try_candidate(candidate, Stream::training(number))?;
+                self.ensemble.try_candidate(candidate, Stream::training(number))?;
             } else if let Some(lesson) = lesson {
                 self.teach(lesson.source)?;
             } else {
-                return Ok(());
+                break;
             }
         }
+        if let Some(Fitted { surrogate, source, samples }) = self.best {
+            let Roster { study, records, .. } = &self.ensemble.roster;
+            let (source, terms) = (&records[source].name, surrogate.terms());
+            let name = format!("surrogate of {source} ({terms} terms, {samples} samples)");
+            let cost = run_seconds(terms, study.inputs.dimension(), surrogate.outputs());
+            self.ensemble.add(Box::new(surrogate.named(name).with_cost(cost)))?;
+        }
+        Ok(self.ensemble)
     }
 
-    /// The seconds of a production with the full model, one member, and a control with a known mean
-    /// that leaves the part `error` of that member's variance: N (√(d c₀) + √(error c))², where N
-    /// is the runs of plain Monte Carlo, d the member's 1 − ρ², and c₀ and c the costs.
-    fn production(&self, member: usize, error: f64) -> f64 {
-        let (full, member) = (&self.roster.members[0], &self.roster.members[member]);
-        let root = (member.unexplained * full.cost).sqrt() + (error.min(1.0) * member.cost).sqrt();
-        (self.plain_runs * root * root).max(MIN_SAMPLES as f64 * full.cost)
+    /// The seconds of a production with the full model, one other, and a control with a known mean
+    /// that leaves the part `error` of the other's variance: N (√(d c₀) + √(error c))², where N is
+    /// the runs of plain Monte Carlo, d the other model's 1 − ρ², and c₀ and c the costs.
+    fn production(&self, model: usize, error: f64) -> f64 {
+        let difference = self.unexplained(model) * self.cost(0);
+        let root = difference.sqrt() + (error.min(1.0) * self.cost(model)).sqrt();
+        (self.plain_runs * root * root).max(MIN_SAMPLES as f64 * self.cost(0))
     }
 
     /// The seconds that production would take with the models as they are.
     fn forecast(&self) -> f64 {
-        let members = &self.roster.members;
-        let error = |member: usize| match &self.best {
-            Some(best) if best.source == member => best.surrogate.error(),
-            Some(best) => {
-                let apart = members[best.source].unexplained + members[member].unexplained;
-                best.surrogate.error() + apart
-            }
-            None => 1.0,
+        let forecast = |model: usize| {
+            let other = self.best.as_ref().map(|best| best.source).filter(|&s| s != model);
+            let apart = other.map_or(0.0, |s| self.unexplained(s) + self.unexplained(model));
+            self.production(model, self.error() + apart)
         };
-        let forecasts = (0..members.len()).map(|member| self.production(member, error(member)));
-        forecasts.fold(f64::INFINITY, f64::min)
-    }
-
-    fn error(&self) -> f64 {
-        self.best.as_ref().map_or(1.0, |best| best.surrogate.error())
+        (0..self.ensemble.models.len()).map(forecast).fold(f64::INFINITY, f64::min)
     }
 
     /// The lesson that should save the most time, if any saves some.
     fn best_lesson(&self) -> Option<Lesson> {
-        let (inputs, outputs) = (self.roster.inputs.dimension(), self.outputs());
+        let inputs = self.ensemble.roster.study.inputs.dimension();
+        let outputs = self.ensemble.models[0].outputs();
         if inputs > MAX_INPUTS || self.samples > MOST_SAMPLES.min(MOST_VALUES / outputs) {
             return None;
         }
         let terms = 2 * self.best.as_ref().map_or(inputs, |best| best.surrogate.terms());
         let fitting = fit_seconds(self.samples, terms, inputs, outputs);
         let lesson = |source: usize| {
-            let missing = self.samples - self.examples[source].len() / outputs;
-            Lesson { source, price: fitting + missing as f64 * self.roster.members[source].cost }
+            let missing = self.samples - self.answers[source].len() / outputs;
+            Lesson { source, price: fitting + missing as f64 * self.cost(source) }
         };
         let expected = (1.0 - self.hope) * self.error();
         let total = |lesson: &Lesson| lesson.price + self.production(lesson.source, expected);
-        let lessons = (0..self.examples.len()).map(lesson);
-        lessons.min_by(|a, b| total(a).total_cmp(&total(b))).filter(|l| total(l) < self.forecast())
+        let best = (0..self.answers.len()).map(lesson).min_by(|a, b| total(a).total_cmp(&total(b)));
+        best.filter(|lesson| total(lesson) < self.forecast())
     }
 
-    /// Fits a surrogate to one member, keeps it if it is the best, and doubles the next lesson.
+    /// Fits a surrogate to one model, keeps it if it is the best, and doubles the next lesson.
     fn teach(&mut self, source: usize) -> Result<()> {
-        let (samples, plain_runs) = (self.samples, self.plain_runs);
-        let known = self.examples[source].len() / self.outputs();
+        let Ensemble { roster, models, failures, seconds } = &mut self.ensemble;
+        let (samples, answers, inputs) =
+            (self.samples, &mut self.answers[source], roster.study.inputs);
         // The error of a surrogate that is far better than the target needs lies in rare inputs,
         // which the few samples that production would then draw do not find.
         let tolerance = samples as f64 / self.plain_runs;
-        let (roster, outputs) = (&self.roster, &mut self.examples[source]);
-        let fitted = timed(&mut self.seconds.training, || -> Result<_> {
-            let rows = examples::draw(roster.inputs, roster.seed, samples, plain_runs)?;
-            outputs.extend(roster.run(source, &rows[known * roster.inputs.dimension()..])?);
-            Ok(Surrogate::fit_within(roster.inputs, &rows, outputs, tolerance))
+        let fitted = timed(&mut seconds.training, || -> Result<_> {
+            let rows = examples::draw(inputs, roster.study.seed, samples)?;
+            let unanswered = &rows[answers.len() / models[0].outputs() * inputs.dimension()..];
+            answers.extend(roster.run(&runner(models)?, source, unanswered)?);
+            Ok(Surrogate::fit_within(inputs, &rows, answers, tolerance))
         })?;
         self.samples *= 2;
-        self.hope = (0.5 * self.hope).max(HOPE[0]);
+        self.hope = (0.5 * self.hope).max(LEAST_HOPE);
         match fitted {
             Ok(surrogate) => self.keep_if_better(Fitted { surrogate, source, samples }),
-            Err(error) => self.failures.push(error.to_string()),
+            Err(error) => failures.push(error.to_string()),
         }
         Ok(())
     }
@@ -151,37 +188,28 @@ impl<'r, 'a> Trainer<'r, 'a> {
     fn keep_if_better(&mut self, fitted: Fitted) {
         let error = fitted.surrogate.error();
         if self.production(fitted.source, error) < self.forecast() {
-            self.hope = (1.0 - error / self.error()).clamp(self.hope, HOPE[1]);
+            self.hope = (1.0 - error / self.error()).max(self.hope).min(MOST_HOPE);
             self.best = Some(fitted);
         }
     }
 
-    fn try_candidate(&mut self, candidate: Candidate<'a>, stream: Stream) -> Result<()> {
-        let models = match candidate.0 {
-            Offer::Ready(model) => vec![model],
-            Offer::Trainable { samples, train, .. } => {
-                let inputs = self.roster.draw(stream, samples);
-                timed(&mut self.seconds.training, || train(&inputs)).unwrap_or_else(|error| {
-                    self.failures.push(error.to_string());
-                    Vec::new()
-                })
-            }
-        };
-        for model in models {
-            timed(&mut self.seconds.pilot, || self.roster.add(model))?;
-            self.examples.push(Vec::new());
-        }
-        Ok(())
+    /// The part of its source's variance that the best surrogate leaves.
+    fn error(&self) -> f64 {
+        self.best.as_ref().map_or(1.0, |best| best.surrogate.error())
     }
 
-    fn outputs(&self) -> usize {
-        self.roster.members[0].model.outputs()
+    fn cost(&self, model: usize) -> f64 {
+        self.ensemble.roster.records[model].cost
+    }
+
+    fn unexplained(&self, model: usize) -> f64 {
+        self.ensemble.roster.records[model].unexplained
     }
 }
 
-// The surrogate's times are counted and not measured, so that declared costs fix every decision.
+// A surrogate's times are counted and not measured, so that declared costs fix every decision.
 
-/// About the seconds that a fit takes.
+/// About the seconds that a surrogate's fit takes.
 fn fit_seconds(samples: usize, terms: usize, inputs: usize, outputs: usize) -> f64 {
     let (samples, terms, outputs) = (samples as f64, terms as f64, outputs as f64);
     let scored = (10.0 * terms * inputs as f64).min(50_000.0);
@@ -189,14 +217,7 @@ fn fit_seconds(samples: usize, terms: usize, inputs: usize, outputs: usize) -> f
     2e-4 + 1e-10 * products
 }
 
-impl Fitted {
-    /// The surrogate as a model, with a name and about the seconds of a run.
-    pub(super) fn into_model(self, roster: &Roster) -> impl Model + use<> {
-        let Self { surrogate, source, samples } = self;
-        let (terms, outputs) = (surrogate.terms(), surrogate.outputs());
-        let source = &roster.members[source].name;
-        let name = format!("surrogate of {source} ({terms} terms, {samples} samples)");
-        let nanoseconds = 5 * roster.inputs.dimension() + terms * (2 + outputs) / 8 + outputs;
-        surrogate.named(name).with_cost(1e-9 * nanoseconds as f64)
-    }
+/// About the seconds that a run of a surrogate takes, with the drawing of its inputs.
+fn run_seconds(terms: usize, inputs: usize, outputs: usize) -> f64 {
+    1e-9 * (5 * inputs + terms * (2 + outputs) / 8 + outputs) as f64
 }

@@ -32,7 +32,7 @@ pub(crate) const MAX_INPUTS: usize = 1000;
 /// The relative error that is only rounding.
 const ROUNDING: f64 = 1e-24;
 /// How many times larger a fitted function's true mean square may be than that on the samples.
-const MAX_INFLATION: f64 = 20.0;
+const MAX_INFLATION: f64 = 5.0;
 /// The same for correlated inputs, where the terms are not orthonormal and it only bounds rounding.
 const MAX_CORRELATED_INFLATION: f64 = 1e8;
 

@@ -10,11 +10,11 @@ use super::regression::Regression;
 use super::term::Term;
 
 /// The most terms of a surrogate.
-pub(super) const MAX_TERMS: usize = 1024;
+const MAX_TERMS: usize = 1024;
 /// One sample in so many is held out.
 const HELD_OUT: usize = 5;
 /// The number of rounds without a better error that ends the search.
-const PATIENCE: usize = 3;
+const PATIENCE: usize = 4;
 /// The part of the best error that a round must go below to count as better.
 const PROGRESS: f64 = 0.99;
 

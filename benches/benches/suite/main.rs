@@ -3,6 +3,7 @@
 mod estimators;
 mod inference;
 mod solvers;
+mod surrogate;
 
 use std::time::Duration;
 
@@ -17,5 +18,6 @@ fn main() {
     solvers::benchmarks(&mut criterion);
     estimators::benchmarks(&mut criterion);
     inference::benchmarks(&mut criterion);
+    surrogate::benchmarks(&mut criterion);
     criterion.final_summary();
 }

@@ -3,8 +3,10 @@
 mod allocation;
 mod ensembles;
 mod faults;
+mod hierarchy;
 mod inputs;
 mod invariants;
 mod runner;
 mod statistics;
+mod surrogate;
 mod targets;

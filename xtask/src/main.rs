@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use experiments::{coverage, reproduce, solve};
+use experiments::{coverage, estimate, reproduce, solve};
 
 /// Reproduce the paper, run its solvers, and check and time this workspace.
 #[derive(Parser)]
@@ -12,6 +12,8 @@ use experiments::{coverage, reproduce, solve};
 enum Task {
     Reproduce(reproduce::Args),
     Solve(solve::Args),
+    Estimate(estimate::Args),
+    Gains(estimate::gains::Args),
     Coverage(coverage::Args),
     /// Run the criterion benchmarks.
     Bench {
@@ -34,6 +36,8 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Reproduce(args) => Ok(reproduce::run(&args)?),
         Task::Solve(args) => Ok(solve::run(&args, &mut std::io::stdout())?),
+        Task::Estimate(args) => Ok(estimate::run(&args, &mut std::io::stdout())?),
+        Task::Gains(args) => Ok(estimate::gains::run(&args, &mut std::io::stdout())?),
         Task::Coverage(args) => Ok(coverage::run(&args, &mut std::io::stdout())?),
         Task::Bench { args } => cargo("bench --package mfmc-benches --bench suite --", &args),
         Task::Compare { args } => cargo("run --release --quiet --bin compare --", &args),

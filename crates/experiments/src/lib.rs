@@ -7,6 +7,7 @@ pub mod analytic;
 mod case;
 pub mod coverage;
 mod error;
+pub mod estimate;
 mod full;
 pub mod quadrature;
 pub mod reduced;

@@ -20,6 +20,7 @@ pub use claim::{Claim, Verdict};
 use document::Document;
 use session::Session;
 
+use crate::estimate::section::Section;
 use crate::{Equation, Result};
 
 /// Reproduce the paper: its tables and figures, and a report that judges each claim.
@@ -59,6 +60,9 @@ pub fn run(args: &Args) -> Result<()> {
     if args.equation != Some(Equation::Nls) {
         burgers::reproduce(&mut session, &mut document)?;
     }
+    let beyond = Section::measure(args.equation, args.quick, session.seed_for("estimate"))?;
+    beyond.write(&mut document.page);
+    document.record("timings", &beyond);
 
     let summary = claim::summary(document.claims());
     document.publish(&session)?;

@@ -11,13 +11,21 @@ pub(crate) fn number(text: &str) -> Option<f64> {
     text.replace(',', ".").replace('−', "-").parse().ok()
 }
 
-/// Whether a cell holds a number, or what programs write in place of a missing one.
+/// Whether a cell holds a number, even a formatted one, or what stands for a missing one.
 pub(crate) fn is_value(text: &str) -> bool {
     const MISSING: [&str; 8] =
         ["n/a", "null", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"];
     number(text).is_some()
+        || is_formatted_number(text)
         || text == "NA"
         || MISSING.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Whether a cell is like `(1,234.50)`, `$5`, `12%` or `0.5-`.
+fn is_formatted_number(text: &str) -> bool {
+    let digits = text.trim_matches(['(', ')', '$', '€', '£', '%', '-', ' ']);
+    digits.starts_with(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c))
 }
 
 /// Whether `mark` could separate thousands in this text, as in `12,345`.

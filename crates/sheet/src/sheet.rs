@@ -139,7 +139,15 @@ impl Sheet {
         if self.header.is_none() && header::counts_columns(&self.grid, self.first_row, 0) {
             return Err(Error::NumberedHeader { line: self.line(0) });
         }
-        let columns = self.data_columns();
+        self.gather(&self.data_columns())
+    }
+
+    /// The finite numbers in the named columns, which must be in the header.
+    pub fn select(&self, names: &[String]) -> Result<Matrix> {
+        self.gather(&names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn gather(&self, columns: &[usize]) -> Result<Matrix> {
         if columns.is_empty() {
             return Err(Error::NoNumbers);
         }
@@ -194,7 +202,8 @@ impl Sheet {
     fn describe(&self) -> String {
         match &self.header {
             Some(Header { line, names }) => {
-                format!("the header on line {line} has {:?}", excerpt(&names.join(", ")))
+                let names = excerpt(&names.join(", "));
+                format!("the header on line {line}, the last row above the numbers, has {names:?}")
             }
             None => "put a row of names above the numbers".to_owned(),
         }

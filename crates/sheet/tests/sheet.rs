@@ -34,6 +34,8 @@ fn ordinary_files_give_the_same_numbers() {
         assert_eq!(matrix(text).unwrap(), ROWS, "{text:?}");
     }
     assert_eq!(rows("wave_height,run,left\n-1234.25,7,0.5\n3e-3,8,2\n").unwrap(), ROWS);
+    let named = Sheet::parse(b"b,c,a\n-1234.25,7,0.5\n3e-3,8,2\n").unwrap();
+    assert_eq!(named.select(&["a".into(), "b".into()]).unwrap().rows, ROWS);
     assert_eq!(matrix(",a,b\na,0.5,-1234.25\nb,2,3e-3\n").unwrap(), ROWS);
     assert_eq!(matrix(",0,1\n0,0.5,-1234.25\n1,2,3e-3\n").unwrap(), ROWS);
 }
@@ -44,6 +46,7 @@ fn errors_name_the_line_the_column_and_the_value() {
         ("left,wave_height\n\n1,2\r\r3,x7\n", "line 5, column \"wave_height\": \"x7\""),
         ("left,wave_height\nNaN,2\n", "line 2, column \"left\": \"NaN\""),
         ("left,wave_height\nn/a,n/a\n1,2\n", "line 2, column \"left\": \"n/a\""),
+        ("left,wave_height\n(1.5),2%\n1,2\n", "line 2, column \"left\": \"(1.5)\""),
         ("1,2\n3\n", "line 2, column 2 is empty"),
         ("oops,2\n3,4\n", "line 1, column 1: \"oops\""),
         ("left;wave_height\n1,234;2\n", "\"1,234\" could have"),

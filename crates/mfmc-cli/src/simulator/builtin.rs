@@ -1,0 +1,69 @@
+//! The PDE solvers that come with mfmc.
+
+use clap::ValueEnum;
+use experiments::{Equation, FullModel};
+use mfmc::Model;
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Outputs};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Builtin {
+    equation: String,
+    /// The nodes of the grid, if not the paper's.
+    nodes: Option<usize>,
+    /// The parameter that each input sets.
+    parameters: Vec<usize>,
+    /// A new release may solve differently.
+    release: String,
+}
+
+impl Builtin {
+    /// The solver of an equation, whose parameters the inputs set by name.
+    pub(crate) fn new(
+        equation: &str,
+        nodes: Option<usize>,
+        inputs: &[String],
+    ) -> Result<Self, String> {
+        let names = parse(equation)?.parameter_names();
+        let parameter = |input: &String| {
+            let index = names.iter().position(|name| name == input);
+            index
+                .ok_or_else(|| format!("{equation} has the parameters {names:?}, and no {input:?}"))
+        };
+        let parameters = inputs.iter().map(parameter).collect::<Result<_, _>>()?;
+        Ok(Self {
+            equation: equation.into(),
+            nodes,
+            parameters,
+            release: env!("CARGO_PKG_VERSION").into(),
+        })
+    }
+
+    pub(super) fn evaluate(&self, inputs: &[f64]) -> Result<Outputs, Failure> {
+        let equation = parse(&self.equation).map_err(Failure::Setup)?;
+        let mut model = equation.model();
+        match (&mut model, self.nodes) {
+            (FullModel::Nls(model), Some(nodes)) => model.problem.nodes = nodes,
+            (FullModel::Burgers(model), Some(nodes)) => model.problem.nodes = nodes,
+            (_, None) => {}
+        }
+        let complete = |sample: &[f64]| {
+            let mut row = equation.default_parameters();
+            for (&parameter, &value) in self.parameters.iter().zip(sample) {
+                row[parameter] = value;
+            }
+            row
+        };
+        let rows = Vec::from_iter(inputs.chunks(self.parameters.len()).map(complete));
+        let mut values = vec![0.0; rows.len()];
+        model.evaluator()(rows.as_flattened(), &mut values)
+            .map_err(|error| Failure::Setup(format!("cannot be solved: {error}")))?;
+        Ok(Outputs { names: Outputs::default_names(1), values, log: String::new() })
+    }
+}
+
+fn parse(name: &str) -> Result<Equation, String> {
+    Equation::from_str(name, true)
+        .map_err(|_| format!("{name:?} is not built in; choose \"nls\" or \"burgers\""))
+}

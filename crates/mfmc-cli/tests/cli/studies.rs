@@ -1,0 +1,126 @@
+//! Studies that go well.
+
+use crate::folder::{Folder, assert_near, number};
+
+#[test]
+fn the_first_study_runs_as_it_is_and_finds_the_closed_forms() {
+    let folder = Folder::new();
+    folder.succeed("init");
+    folder.fail("init", &["exists already"]);
+    let results = folder.run();
+    let output = &results["outputs"][0];
+    assert_near(&output["mean"], 2.5);
+    assert_near(&output["variance"], 10.84458794);
+    let indices = [[0.40074257, 0.71183783], [0.28816217, 0.28816217], [0.0, 0.31109526]];
+    for (input, [main, total]) in indices.into_iter().enumerate() {
+        assert_eq!(output["sobol"][input]["input"], format!("z{}", input + 1));
+        assert_near(&output["sobol"][input]["main"], main);
+        assert_near(&output["sobol"][input]["total"], total);
+    }
+    assert!(number(&results["cost"]) <= 2000.0 * (1.0 + 1e-12));
+    assert_eq!(
+        folder.read("study-results/results.json").parse::<serde_json::Value>().unwrap(),
+        results
+    );
+    assert_eq!(folder.read("study-results/report.html").matches("<svg").count(), 3);
+}
+
+#[test]
+fn a_driver_and_runs_by_hand_give_the_same_numbers_as_a_command() {
+    let [command, dakota, by_hand] = [(); 3].map(|()| {
+        let folder = Folder::new();
+        folder.succeed("init");
+        // A driver starts a process for every run, so the runs are few.
+        folder.edit("budget = 2000", "budget = 22\npilot = 6");
+        folder.edit(", \"sobol\"]", "]");
+        folder.edit("cost = 0.001", "cost = 0.5");
+        folder.edit("cost = 0.05", "cost = 0.2");
+        folder
+    });
+    let expected = command.run();
+    assert!(number(&expected["models"][1]["evaluations"]) > 6.0);
+
+    dakota.edit(
+        "command = [\"python3\", \"ishigami.py\"",
+        "dakota = [\"python3\", \"-S\", \"driver.py\"",
+    );
+    assert_eq!(dakota.run(), expected);
+
+    by_hand.edit("command = ", "manual = true # ");
+    by_hand.fail("run study.toml", &["18 runs by hand", "mfmc export"]);
+    crate::by_hand::complete(&by_hand);
+    assert_eq!(by_hand.run(), expected);
+}
+
+#[test]
+fn several_outputs_and_tail_statistics_reach_a_target_error() {
+    let folder = Folder::powers("pair", "pair");
+    let statistics = "statistics = [\"mean\", { quantile = 0.5 }, { exceedance = 0.03125 }]";
+    folder.edit("budget = 60", &format!("rmse = 0.004\n{statistics}"));
+    let outputs = &folder.run()["outputs"];
+    assert_eq!(outputs[1]["name"], "twice");
+    assert_near(&outputs[1]["mean"], 1.0 / 3.0);
+    assert!(number(&outputs[1]["mean"]["std_error"]) <= 0.004);
+    assert_near(&outputs[0]["quantiles"][0]["value"], 0.03125);
+    assert_near(&outputs[0]["exceedances"][0]["probability"], 0.5);
+
+    folder.edit("rmse", "outputs = [\"lift\"]\nrmse");
+    folder.fail("run study.toml", &["\"fine\"", "twice", "lift"]);
+}
+
+#[test]
+fn the_built_in_solvers_take_their_parameters_by_name() {
+    let folder = Folder::new();
+    let study = r#"budget = 300
+input = [{ name = "viscosity", distribution = "uniform", lower = 0.1, upper = 1 }]
+model = [
+    { name = "full", builtin = "burgers", cost = 1 },
+    { name = "coarse", builtin = "burgers", nodes = 17, cost = 0.1 },
+]"#;
+    folder.write("study.toml", study);
+    // The mean from Gauss quadrature over the viscosity.
+    assert_near(&folder.run()["outputs"][0]["mean"], 0.276460822);
+    folder.edit("\"burgers\"", "\"nls\"");
+    folder.fail("run study.toml", &["line 4", "amplitude", "no \"viscosity\""]);
+}
+
+#[test]
+fn a_dry_run_shows_what_the_run_then_does() {
+    let folder = Folder::powers("", "");
+    let pilot = folder.json("run study.toml --dry-run");
+    assert!(pilot["plan"].is_null() && folder.calls("") == 0);
+
+    let plan = folder.json("run study.toml --pilot-only");
+    assert_eq!(folder.calls("5"), pilot["models"][0]["runs"]);
+    assert_eq!(folder.json("run study.toml --dry-run"), plan);
+
+    let results = folder.run();
+    assert_eq!(results["plan"]["groups"], plan["plan"]["groups"]);
+    assert!(
+        (number(&pilot["cost"]) + number(&plan["cost"]) - number(&results["cost"])).abs() < 1e-9
+    );
+}
+
+#[test]
+fn names_stay_text() {
+    let name = "=<script>\"it's\"; DROP TABLE $(x)";
+    let folder = Folder::powers("", "");
+    folder.edit("\"x\"", &format!("{name:?}"));
+    folder.edit("\"cheap\"", &format!("{name:?}"));
+    folder
+        .edit("budget = 60", &format!("budget = 200\ntitle = {name:?}\nstatistics = [\"sobol\"]"));
+    let results = folder.run();
+    assert_eq!(results["models"][1]["name"], name);
+    assert_eq!(results["outputs"][0]["sobol"][0]["input"], name);
+    let page = folder.read("study-results/report.html");
+    assert!(page.contains("=&lt;script&gt;") && !page.contains("<script"));
+
+    folder.edit("command = ", "manual = true # ");
+    let export = folder.succeed("export study.toml");
+    assert!(export.starts_with("id,model,\"'=<script>\"\"it's") && !export.contains("\"="));
+}
+
+#[test]
+fn shells_get_completions() {
+    assert!(Folder::new().succeed("completions bash").contains("--dry-run"));
+}

@@ -14,7 +14,6 @@ def fit(times: Any, states: list[Any], candidates: list[float]) -> Any:
     opinf.ROM(model, ddt_estimator=differences).fit_regselect_continuous(
         candidates,
         times,
-        None,
         states,
         gridsearch_only=True,
         method="DOP853",

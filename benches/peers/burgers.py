@@ -1,5 +1,7 @@
 """The Burgers equation with Numba and SciPy."""
 
+from typing import TypeAlias
+
 import harness
 
 # isort: split
@@ -8,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy import integrate
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 NODES = 129
 SPACING = 1 / (NODES - 1)
 FINAL_TIME = 0.5

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeAlias
 
 import harness
 
@@ -16,7 +17,7 @@ from scipy import fft, integrate
 
 jax.config.update("jax_enable_x64", True)
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 NODES = 512
 SPACING = 40 / NODES
 X = -20 + SPACING * np.arange(NODES)

@@ -1,5 +1,7 @@
 """Sobol indices with intervals by SALib, of the Ishigami function or Sobol's g function."""
 
+from typing import TypeAlias
+
 import harness
 
 # isort: split
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from SALib.analyze import sobol as analysis
 from SALib.sample import sobol as sampling
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 
 
 def ishigami(z: Floats) -> Floats:

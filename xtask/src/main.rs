@@ -1,6 +1,6 @@
 //! The commands behind `cargo xtask`.
 
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -32,13 +32,20 @@ enum Task {
     Ci,
 }
 
-fn main() -> Result<()> {
-    match Task::parse() {
-        Task::Reproduce(args) => Ok(reproduce::run(&args)?),
-        Task::Solve(args) => Ok(solve::run(&args, &mut std::io::stdout())?),
-        Task::Estimate(args) => Ok(estimate::run(&args, &mut std::io::stdout())?),
-        Task::Gains(args) => Ok(estimate::gains::run(&args, &mut std::io::stdout())?),
-        Task::Coverage(args) => Ok(coverage::run(&args, &mut std::io::stdout())?),
+fn main() -> ExitCode {
+    let Err(error) = run(Task::parse()) else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run(task: Task) -> Result<()> {
+    let out = &mut std::io::stdout();
+    match task {
+        Task::Reproduce(args) => Ok(reproduce::run(&args, out)?),
+        Task::Solve(args) => Ok(solve::run(&args, out)?),
+        Task::Estimate(args) => Ok(estimate::run(&args, out)?),
+        Task::Gains(args) => Ok(estimate::gains::run(&args, out)?),
+        Task::Coverage(args) => Ok(coverage::run(&args, out)?),
         Task::Bench { args } => cargo("bench --package mfmc-benches --bench suite --", &args),
         Task::Compare { args } => cargo("run --release --quiet --bin compare --", &args),
         Task::Ci => [

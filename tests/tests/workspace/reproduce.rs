@@ -15,7 +15,7 @@ fn run(out: &Path, costs: Option<&Path>, threads: usize) -> experiments::Result<
         out: out.into(),
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-    pool.install(|| reproduce::run(&args))
+    pool.install(|| reproduce::run(&args, &mut std::io::sink()))
 }
 
 /// `results.json`, without the part that depends on the clock.

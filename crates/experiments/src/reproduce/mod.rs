@@ -14,6 +14,7 @@ mod sensitivity;
 mod session;
 mod tables;
 
+use std::io::Write;
 use std::path::PathBuf;
 
 pub use claim::{Claim, Verdict};
@@ -21,7 +22,7 @@ use document::Document;
 use session::Session;
 
 use crate::estimate::section::Section;
-use crate::{Equation, Result};
+use crate::{Equation, Error, Result};
 
 /// Reproduce the paper: its tables and figures, and a report that judges each claim.
 #[derive(Debug, Clone, clap::Args)]
@@ -49,7 +50,7 @@ pub struct Args {
 ///
 /// # Errors
 /// If a file cannot be read or written, or a model fails.
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let mut session = Session::new(args)?;
     let mut document = Document::new(&args.out)?;
 
@@ -66,7 +67,7 @@ pub fn run(args: &Args) -> Result<()> {
 
     let summary = claim::summary(document.claims());
     document.publish(&session)?;
-    print!("{summary}");
+    write!(out, "{summary}").map_err(Error::Print)?;
     eprintln!("The report is {}", args.out.join("report.html").display());
     Ok(())
 }

@@ -50,7 +50,9 @@ impl Command {
             Self::Export(args) => by_hand::export(&args),
             Self::Import(args) => by_hand::import(&args),
             Self::Allocate(args) => allocate::run(&args),
-            Self::Reproduce(args) => Ok(experiments::reproduce::run(&args)?),
+            Self::Reproduce(args) => {
+                Ok(experiments::reproduce::run(&args, &mut std::io::stdout())?)
+            }
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "mfmc", &mut script);

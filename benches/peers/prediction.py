@@ -16,8 +16,8 @@ jax.config.update("jax_enable_x64", True)
 # IMEX ARS(4,4,3): for each stage, the weights of the earlier explicit and implicit slopes.
 EXPLICIT = [[1 / 2], [11 / 18, 1 / 18], [5 / 6, -5 / 6, 1 / 2], [1 / 4, 7 / 4, 3 / 4, -7 / 4]]
 IMPLICIT = [[], [1 / 6], [-1 / 2, 1 / 2], [3 / 2, -3 / 2, 1 / 2]]
-# A stiff solution is stepped at t = T (j / n)^GRADING.
-GRADING = 3
+# A stiff solution is stepped at t = T (j / n)^p, with the better of these p.
+GRADINGS = (2.0, 3.0)
 # opinf predicts one sample at a time, so a few show its speed.
 OPINF_SAMPLES = 8
 
@@ -39,8 +39,8 @@ class Problem:
         exact = self.final[:, : states.shape[1]]
         return float(np.max(np.linalg.norm(states - exact, axis=0) / np.linalg.norm(exact, axis=0)))
 
-    def tune_and_time(self, peer: str, solve: Callable[[Any], Any], efforts: Any) -> Any:
-        """Times `solve` at the least of the rising `efforts` that reaches the accuracy."""
+    def least_effort(self, solve: Callable[[Any], Any], efforts: Any) -> Any:
+        """The first of the rising `efforts` at which `solve` reaches the accuracy."""
         low, high = 0, len(efforts) - 1
         while low < high:
             middle = (low + high) // 2
@@ -48,7 +48,11 @@ class Problem:
                 high = middle
             else:
                 low = middle + 1
-        seconds, states = harness.fastest(lambda: solve(efforts[high]))
+        return efforts[high]
+
+    def time(self, peer: str, solve: Callable[[], Any]) -> Any:
+        """The seconds for each sample, and the error."""
+        seconds, states = harness.fastest(solve)
         return {"peer": peer, "seconds": seconds / states.shape[1], "error": self.error(states)}
 
 
@@ -71,7 +75,8 @@ def time_opinf(problem: Problem) -> Any:
     def solve(tolerance: float) -> Any:
         return np.column_stack([predict(k, tolerance) for k in range(OPINF_SAMPLES)])
 
-    return problem.tune_and_time(f"opinf, {method}", solve, np.geomspace(1e-4, 1e-10, 32))
+    tolerance = problem.least_effort(solve, np.geomspace(1e-4, 1e-10, 32))
+    return problem.time(f"opinf, {method}", lambda: solve(tolerance))
 
 
 def combine(weights: Any, slopes: list[Any]) -> Any:
@@ -150,9 +155,8 @@ def time_jax(problem: Problem, peer: str, step: Step) -> Any:
         factors += [(i, rank) for i in range(rank)]
         operators = np.hstack([operators, problem.linear])
     left, right = np.array(factors).T
-    power = GRADING if problem.stiff else 1
 
-    def final_state(q: Any, mu: Any, u: Any, steps: Any) -> Any:
+    def final_state(q: Any, mu: Any, u: Any, power: Any, steps: Any) -> Any:
         def rest(q: Any) -> Any:
             variables = jnp.concatenate([q, jnp.array([mu, u, 1.0])])
             return operators @ (variables[left] * variables[right])
@@ -164,17 +168,20 @@ def time_jax(problem: Problem, peer: str, step: Step) -> Any:
         return modes @ jax.lax.fori_loop(0, steps, advance, q)
 
     # Samples along the last axis, in batches that keep the products in cache, are the fastest.
-    batched = jax.jit(jax.vmap(final_state, in_axes=(1, 0, 0, None), out_axes=1))
+    batched = jax.jit(jax.vmap(final_state, in_axes=(1, 0, 0, None, None), out_axes=1))
     size = 512 if rank <= 10 else 64
     batches = [
         [jnp.asarray(array[..., k : k + size]) for array in (initial, problem.mu, problem.u)]
         for k in range(0, samples, size)
     ]
 
-    def solve(steps: int) -> Any:
-        return np.hstack([batched(*batch, steps) for batch in batches])
+    def solve(power: float, steps: int) -> Any:
+        return np.hstack([batched(*batch, power, steps) for batch in batches])
 
-    return problem.tune_and_time(peer, solve, np.unique(np.geomspace(4, 600, 80).astype(int)))
+    counts = np.unique(np.geomspace(4, 600, 80).astype(int))
+    powers = GRADINGS if problem.stiff else (1.0,)
+    steps, power = min((problem.least_effort(partial(solve, p), counts), p) for p in powers)
+    return problem.time(peer, lambda: solve(power, steps))
 
 
 def time_peers(problem: Problem) -> list[Any]:

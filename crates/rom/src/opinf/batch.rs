@@ -7,6 +7,7 @@ use crate::error::{check_finite, check_size};
 use crate::{Error, Result};
 
 /// Inputs that vary in time. Given a sample's index and a time, it writes that sample's inputs.
+/// The time is always within those of the prediction.
 pub type InputFunction<'a> = &'a (dyn Fn(usize, f64, &mut [f64]) + Sync);
 
 #[derive(Clone, Copy)]

@@ -226,7 +226,8 @@ impl<'a> Worker<'a> {
             Method::Exponential => Stepper::Exponential(ExponentialAdams::new(control)),
             Method::Implicit => Stepper::Implicit(Rosenbrock::new(control)),
         };
-        let dynamics = Dynamics::new(job.model, frame, job.batch, job.first_step(method));
+        let dynamics =
+            Dynamics::new(job.model, frame, job.batch, job.times, job.first_step(method));
         Self { job, frame, dynamics, stepper, restored: state.clone(), state }
     }
 
@@ -271,9 +272,9 @@ impl<'a> Worker<'a> {
             }
             Stepper::Explicit(method) if times.len() > FEW_TIMES => {
                 method.interpolate(dynamics, state, times, |lane, index, values| {
-                    let place = out.get_mut((lane * times.len() + index) * rank..);
-                    if let Some(place) = place.filter(|place| wanted[lane] && !place.is_empty()) {
-                        place[..rank].copy_from_slice(values);
+                    let start = (lane * times.len() + index) * rank;
+                    if wanted[lane] && start < out.len() {
+                        out[start..][..rank].copy_from_slice(values);
                     }
                 })
             }

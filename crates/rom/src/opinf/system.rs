@@ -35,6 +35,8 @@ pub(super) struct Dynamics<'a> {
     /// The norms below which errors count absolutely, and above which a state has diverged.
     floor: Lanes,
     ceiling: Lanes,
+    /// The first and the last time.
+    window: [f64; 2],
     /// The first step to try, as a part of the span.
     first_step: f64,
     jacobian: Option<Jacobian>,
@@ -45,6 +47,7 @@ impl<'a> Dynamics<'a> {
         model: &'a Model,
         frame: &'a Frame,
         batch: &'a Batch<'a>,
+        times: &[f64],
         first_step: f64,
     ) -> Self {
         let zeros = |count| vec![Lanes::ZERO; count];
@@ -64,6 +67,7 @@ impl<'a> Dynamics<'a> {
             rates: zeros(model.rank()),
             floor: Lanes::ZERO,
             ceiling: Lanes::ZERO,
+            window: [times[0], times[times.len() - 1]],
             first_step,
             jacobian: None,
         }
@@ -139,6 +143,8 @@ impl<'a> Dynamics<'a> {
 
     fn update_inputs(&mut self, time: Lanes) {
         let Inputs::Varying(function) = self.batch.inputs else { return };
+        // Integrators look a little beyond the ends, and give a lane that has finished any time.
+        let time = time.map(|time| time.max(self.window[0]).min(self.window[1]));
         for lane in 0..LANES {
             // A spare lane repeats the last sample, whose inputs are still in place.
             if self.first + lane < self.batch.samples() {

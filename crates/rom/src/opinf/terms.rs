@@ -68,9 +68,13 @@ impl Form {
         if self.blocks.is_empty() {
             return Err(Error::invalid("the number of terms", 0, "at least 1"));
         }
-        if self.rank == 0 || self.rank.max(self.inputs) > MOST_FEATURES {
+        if !(1..=MOST_FEATURES).contains(&self.rank) {
             let expected = format!("from 1 to {MOST_FEATURES}; compress the states first");
             return Err(Error::invalid("the length of a state", self.rank, expected));
+        }
+        if self.inputs > MOST_FEATURES {
+            let expected = format!("at most {MOST_FEATURES}");
+            return Err(Error::invalid("the number of inputs", self.inputs, expected));
         }
         for (position, block) in self.blocks.iter().enumerate() {
             if self.blocks[..position].contains(block) {

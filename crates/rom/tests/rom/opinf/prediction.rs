@@ -89,6 +89,21 @@ fn stiffness_in_the_nonlinear_term_is_found_too() {
 }
 
 #[test]
+fn inputs_are_asked_for_only_within_the_span() {
+    let function = |sample: usize, time: f64, out: &mut [f64]| {
+        assert!(sample < 3 && (0.0..=1.0).contains(&time), "sample {sample} at {time}");
+        out[0] = time.sqrt();
+    };
+    let initial = random(2, 3, 1);
+    let batch = Batch::new(initial.as_ref()).with_input_function(&function);
+    let spinning = mat![[-300.0, 400.0], [-400.0, -300.0]];
+    for linear in [diagonal(&[-1.0, -2.0]), diagonal(&[-1.0, -1e3]), spinning] {
+        let model = known(&[(Term::Linear, &linear), (Term::Input, &mat![[1.0], [1.0]])]);
+        model.predict(&batch, &even_times(1.0, 5)).unwrap();
+    }
+}
+
+#[test]
 fn a_jump_in_the_input_is_resolved() {
     let function = |_, time: f64, out: &mut [f64]| out[0] = if time < 0.7 { 0.0 } else { 1.0 };
     let model =

@@ -164,8 +164,9 @@ impl Pilot {
         &self.points
     }
 
-    pub(crate) fn runs(&self) -> &[Vec<f64>] {
-        &self.runs
+    /// A model's outputs at these points, which are the pilot's own or the first of them.
+    pub(crate) fn runs(&self, model: usize, points: &Points) -> &[f64] {
+        &self.runs[model][..points.count() * self.samples * self.outputs()]
     }
 
     /// The guard of a model whose outputs may be replaced.

@@ -173,16 +173,15 @@ impl<'a> Production<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Results {
-        let groups = 0..self.plan.groups.len();
-        let own = |g: usize| self.own(g, self.plan.groups[g].samples);
-        let cost = self.pilot.cost()
-            + groups.clone().map(|g| own(g) as f64 * self.sample_cost(g)).sum::<f64>();
-        let paid = Paid {
-            pilot: self.pilot.samples(),
-            groups: groups.clone().map(|g| (self.plan.groups[g].models.clone(), own(g))).collect(),
-        };
-        self.plan.cost =
-            groups.map(|g| self.plan.groups[g].samples as f64 * self.sample_cost(g)).sum();
+        let mut paid = Paid { pilot: self.pilot.samples(), groups: Vec::new() };
+        let (mut planned, mut cost) = (0.0, self.pilot.cost());
+        for (index, group) in self.plan.groups.iter().enumerate() {
+            let own = self.own(index, group.samples);
+            paid.groups.push((group.models.clone(), own));
+            planned += group.samples as f64 * self.sample_cost(index);
+            cost += own as f64 * self.sample_cost(index);
+        }
+        self.plan.cost = planned;
         self.plan.variance = self.estimator.predicted_variance(&self.tallies);
         // With Sobol indices, only the points A and B of a sample count towards the mean.
         let points = self.layout.points.count();

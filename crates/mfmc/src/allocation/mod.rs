@@ -111,16 +111,11 @@ impl Planner {
         let pilot = covariance.samples().filter(|_| self.method == Method::Auto);
         let problem =
             self.problem(Blue { covariance, order: &order, known_means, pilot }, costs, goal)?;
-        let method = match self.method {
-            Method::Mc | Method::Mfmc | Method::Mlmc if !problem.paid.is_empty() => Method::Blue,
-            method => method,
-        };
-        let Some(best) = search::best(&problem, self.method, method) else {
-            return Err(self.failure(costs, goal));
-        };
+        let best = search::best(&problem, self.method).ok_or_else(|| self.failure(costs, goal))?;
         let counts = best.solution.counts;
         check_counts(&counts)?;
-        let method = if best.groups == [ModelSet::HIGH_FIDELITY] { Method::Mc } else { method };
+        let is_plain = best.groups == [ModelSet::HIGH_FIDELITY];
+        let method = if is_plain { Method::Mc } else { problem.weighting(self.method) };
         let unused = (0..costs.len()).filter(|&m| !ModelSet::union(&best.groups).contains(m));
         let explain = |model| LeftOut { model, reason: self.reason(&problem, &best.groups, model) };
         let left_out = unused.map(explain).collect();

@@ -39,17 +39,29 @@ impl Problem<'_> {
     pub(super) fn complete(&self, mut groups: Vec<ModelSet>) -> Vec<ModelSet> {
         groups.extend(self.paid.keys());
         groups.retain(|group| !group.is_empty());
-        // A positive float's bits sort as it does. Single precision makes equal sums tie in any units.
-        groups.sort_by_cached_key(|&g| (std::cmp::Reverse((self.cost(g) as f32).to_bits()), g));
+
+        groups.sort_by_cached_key(|&g| (std::cmp::Reverse(sort_key(self.cost(g))), g));
         groups.dedup();
         groups
+    }
+
+    /// The models from the cheapest up, with the high-fidelity one last.
+    pub(super) fn by_rising_cost(&self, models: ModelSet) -> Vec<usize> {
+        self.blue.order.iter().copied().filter(|&model| models.contains(model)).collect()
+    }
+
+    /// The method whose weights a plan by `method` takes. Groups that are paid for need not fit a
+    /// chain, and only the best weights are defined for any groups.
+    pub(super) fn weighting(&self, method: Method) -> Method {
+        if method == Method::Auto || self.paid.is_empty() { method } else { Method::Blue }
     }
 
     /// The groups in which `method` samples these models.
     pub(super) fn chain(&self, method: Method, models: ModelSet) -> Vec<ModelSet> {
         let groups = if method == Method::Mlmc {
-            let by_cost = self.blue.order.iter().rev().copied().filter(|&m| models.contains(m));
-            chain::level_groups(&by_cost.collect::<Vec<_>>())
+            let mut levels = self.by_rising_cost(models);
+            levels.reverse();
+            chain::level_groups(&levels)
         } else {
             chain::nested_groups(&chain::by_correlation(self.blue.covariance, models))
         };
@@ -83,4 +95,9 @@ impl Problem<'_> {
     pub(super) fn paid_for(&self, group: ModelSet) -> f64 {
         self.paid.get(&group).copied().unwrap_or(0.0)
     }
+}
+
+/// A key that sorts positive numbers. Single precision makes equal ones tie in any units.
+pub(super) fn sort_key(value: f64) -> u32 {
+    (value as f32).to_bits()
 }

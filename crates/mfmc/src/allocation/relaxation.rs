@@ -8,59 +8,63 @@ use super::set::ModelSet;
 
 /// Up to this many models, every group is tried.
 pub(super) const EXHAUSTIVE_MODELS: usize = 8;
-/// The number of groups that are carried from one round to the next when there are more models.
+/// With more models, the number of groups that join the pool in a round. Twice as many stay in it.
 const POOL: usize = 150;
+/// The steps of the relaxation over one pool.
+const STEPS: usize = 60;
 
 /// Groups, each with its real count.
 pub(super) type Sampled = Vec<(ModelSet, f64)>;
 
 /// Lists of groups to start a search from.
-///
-/// The relaxation spreads its samples over many similar groups. They are gathered by leader, the
-/// dearest model of a group, into the one or two groups that have the most.
-pub(super) fn seeds(problem: &Problem) -> Vec<Sampled> {
+pub(super) fn seeds(problem: &Problem) -> [Sampled; 3] {
     let mut relaxed = solve(problem);
     relaxed.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let leader = |group: ModelSet| problem.blue.order.iter().rfind(|&&m| group.contains(m));
-    let gather = |per_leader: usize, least: f64| {
-        let mut seed = Sampled::new();
-        for model in problem.blue.order {
-            let led = || relaxed.iter().filter(|(group, _)| leader(*group) == Some(model));
-            let total: f64 = led().map(|(_, count)| count).sum();
-            let kept: f64 = led().take(per_leader).map(|(_, count)| count).sum();
-            let scaled =
-                led().take(per_leader).map(|&(group, count)| (group, count * total / kept));
-            let needed = usize::from(*model == 0);
-            let wanted =
-                scaled.enumerate().filter(|(rank, entry)| *rank < needed || entry.1 > least);
-            seed.extend(wanted.map(|(_, entry)| entry));
+    // A count below the floor may be better raised to it, or dropped.
+    [(1, 0.5), (1, 0.02), (2, 0.5)]
+        .map(|(per_leader, part)| gather(problem, &relaxed, per_leader, part * problem.floor))
+}
+
+/// Gathers the samples that the relaxation spreads over many similar groups.
+///
+/// A group's leader is its dearest model. Each leader's samples go to its `per_leader` first
+/// groups, which are kept if they then have more than `least`. One high-fidelity group always is.
+fn gather(problem: &Problem, relaxed: &Sampled, per_leader: usize, least: f64) -> Sampled {
+    let order = problem.blue.order;
+    let leader = |group: ModelSet| order.iter().rfind(|&&model| group.contains(model));
+    let mut seed = Sampled::new();
+    for model in order {
+        let led = || relaxed.iter().filter(|(group, _)| leader(*group) == Some(model));
+        let total: f64 = led().map(|(_, count)| count).sum();
+        let kept: f64 = led().take(per_leader).map(|(_, count)| count).sum();
+        for (rank, &(group, count)) in led().take(per_leader).enumerate() {
+            let count = count * total / kept;
+            if count > least || (*model == 0 && rank == 0) {
+                seed.push((group, count));
+            }
         }
-        seed
-    };
-    let floor = problem.floor;
-    vec![gather(1, 0.5 * floor), gather(1, 0.02 * floor), gather(2, 0.5 * floor)]
+    }
+    seed
 }
 
 /// The relaxation over every group or, for many models, over a pool that is renewed by price.
 fn solve(problem: &Problem) -> Sampled {
     let models = problem.candidates;
     if models.len() <= EXHAUSTIVE_MODELS {
-        let steps = if problem.tolerance < 1e-3 { 150 } else { 40 };
+        let steps = if problem.blue.pilot.is_some() { STEPS } else { 3 * STEPS };
         return iterate(problem, models.subsets().collect(), &[], steps);
     }
-    let order: Vec<_> =
-        problem.blue.order.iter().copied().filter(|&m| models.contains(m)).collect();
-    let mut runs = Vec::new();
-    for end in 1..=order.len() {
-        runs.extend((0..end).map(|start| ModelSet::of(&order[start..end])));
-    }
-    let mut relaxed = iterate(problem, runs, &[], 60);
+    // The first pool holds every run of models that are neighbours in cost.
+    let order = problem.by_rising_cost(models);
+    let runs = (1..=order.len()).flat_map(|length| order.windows(length).map(ModelSet::of));
+    let mut relaxed = iterate(problem, runs.collect(), &[], STEPS);
+    let spending = |&(group, count): &(ModelSet, f64)| count * problem.cost(group);
     for _ in 0..models.len() / 2 {
         let mut pool = best_additions(problem, &relaxed, POOL);
         pool.extend(models.iter().map(|model| ModelSet::of(&[model])));
         pool.extend(relaxed.iter().map(|(group, _)| group));
-        relaxed = iterate(problem, pool, &relaxed, 60);
-        relaxed.sort_by(|a, b| (b.1 * problem.cost(b.0)).total_cmp(&(a.1 * problem.cost(a.0))));
+        relaxed = iterate(problem, pool, &relaxed, STEPS);
+        relaxed.sort_by(|a, b| spending(b).total_cmp(&spending(a)));
         relaxed.truncate(2 * POOL);
     }
     relaxed
@@ -77,6 +81,7 @@ fn iterate(
     if let Limit::Cost(budget) = problem.limit {
         groups.retain(|&group| problem.floor * problem.cost(group) <= budget);
     }
+    // The groups that are new to the pool start with a tenth of the spending between them.
     let spent: f64 = start.iter().map(|&(group, count)| count * problem.cost(group)).sum();
     let fresh = if start.is_empty() { 1.0 } else { 0.1 * spent / groups.len() as f64 };
     let initial = |&group: &ModelSet| count_in(start, group).unwrap_or(fresh / problem.cost(group));

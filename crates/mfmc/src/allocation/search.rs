@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::counts::Solution;
 use super::neighbours;
 use super::plan::Method;
-use super::problem::Problem;
+use super::problem::{Problem, sort_key};
 use super::relaxation::{self, EXHAUSTIVE_MODELS, Sampled, count_in};
 use super::set::ModelSet;
 
@@ -26,10 +26,11 @@ impl Candidate {
     }
 }
 
-/// The best groups and integer counts for `method`, under the weights of `weighting`.
+/// The best groups and integer counts for `method`.
 ///
 /// Plain Monte Carlo is always among the candidates, so the result is never worse than it.
-pub(super) fn best(problem: &Problem, method: Method, weighting: Method) -> Option<Candidate> {
+pub(super) fn best(problem: &Problem, method: Method) -> Option<Candidate> {
+    let weighting = problem.weighting(method);
     let mut search = Search { problem, weighting, seen: HashSet::new(), open: vec![], best: None };
     search.consider(problem.complete(problem.paid.keys().copied().collect()), &[]);
     search.consider(problem.chain(method, ModelSet::HIGH_FIDELITY), &[]);
@@ -39,8 +40,9 @@ pub(super) fn best(problem: &Problem, method: Method, weighting: Method) -> Opti
         Method::Mfmc | Method::Mlmc => search.choose_chain(method),
         Method::Auto | Method::Blue => {
             for chain in [Method::Mfmc, Method::Mlmc] {
-                let weighting = if problem.paid.is_empty() { chain } else { Method::Blue };
-                best(problem, chain, weighting).inspect(|chain| search.adopt(&chain.sampled()));
+                if let Some(classical) = best(problem, chain) {
+                    search.adopt(&classical.sampled());
+                }
             }
             relaxation::seeds(problem).iter().for_each(|seed| search.consider_sampled(seed));
             search.run(Search::vary_groups);
@@ -74,12 +76,12 @@ impl Search<'_> {
             return;
         }
         let design = self.problem.design(self.weighting, &groups);
-        let guess = |g: usize| design.lower[0] * design.costs[0] / design.costs[g];
-        let initial =
-            |g: usize| count_in(start, groups[g]).unwrap_or(guess(g)).max(design.lower[g]);
-        if let Some(solution) =
-            design.relax((0..groups.len()).map(initial).collect(), 0, self.bar())
-        {
+        let initial = |g: usize| {
+            let equal_spending = design.lower[0] * design.costs[0] / design.costs[g];
+            count_in(start, groups[g]).unwrap_or(equal_spending).max(design.lower[g])
+        };
+        let counts = (0..groups.len()).map(initial).collect();
+        if let Some(solution) = design.relax(counts, 0, self.bar()) {
             self.open.push(Candidate { groups, solution });
         }
     }
@@ -107,8 +109,7 @@ impl Search<'_> {
         for _ in 0..ROUNDINGS {
             let bar = self.bar();
             self.open.retain(|candidate| candidate.solution.score < bar);
-            // Single precision makes equal scores tie in any units, and the first of them wins.
-            let score = |i: &usize| (self.open[*i].solution.score as f32).to_bits();
+            let score = |&index: &usize| sort_key(self.open[index].solution.score);
             let Some(index) = (0..self.open.len()).min_by_key(score) else { return };
             let candidate = self.open.remove(index);
             let design = self.problem.design(self.weighting, &candidate.groups);
@@ -137,12 +138,10 @@ impl Search<'_> {
         }
         let vary = |search: &mut Self, models: ModelSet| {
             for first in cheap.iter() {
-                search.consider(problem.chain(method, models.toggled(first)), &[]);
+                let varied = models.toggled(first);
+                search.consider(problem.chain(method, varied), &[]);
                 for second in cheap.iter().take_while(|&second| second < first) {
-                    search.consider(
-                        problem.chain(method, models.toggled(first).toggled(second)),
-                        &[],
-                    );
+                    search.consider(problem.chain(method, varied.toggled(second)), &[]);
                 }
             }
         };

@@ -23,7 +23,8 @@ impl Frame {
     pub(crate) fn column<'a>(
         &'a self,
         runs: &[f64],
-        (output, outputs): (usize, usize),
+        output: usize,
+        outputs: usize,
         values: &'a mut Vec<f64>,
     ) -> Column<'a> {
         values.clear();
@@ -52,12 +53,11 @@ impl Survey {
         let covariance = pilot.covariance(output);
         let frames = frames(pilot, layout, output, &covariance);
         let mut buffers = vec![Vec::new(); pilot.models()];
-        let length = pilot.samples() * layout.points.count() * pilot.outputs();
-        let columns: Vec<Column> = (frames.iter().zip(pilot.runs()).zip(&mut buffers))
-            .map(|((frame, runs), buffer)| {
-                frame.column(&runs[..length], (output, pilot.outputs()), buffer)
-            })
-            .collect();
+        let mut columns = Vec::with_capacity(pilot.models());
+        for (model, buffer) in buffers.iter_mut().enumerate() {
+            let runs = pilot.runs(model, &layout.points);
+            columns.push(frames[model].column(runs, output, pilot.outputs(), buffer));
+        }
         let indicator = indicator_covariance(&covariance);
         let of_feature = |&feature: &Feature| {
             if let Feature::Above(_) = feature {

@@ -31,6 +31,8 @@ use crate::statistic::Statistic;
 
 /// The number of outputs that are worth handing to another thread.
 pub(crate) const OUTPUTS_PER_TASK: usize = 16;
+/// The number of cells that the outputs' quantile grids share.
+const ALL_CELLS: usize = 1 << 20;
 
 /// The group whose first samples are those of the pilot.
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +82,7 @@ impl<'a> Estimator<'a> {
         let outputs =
             outputs.map(|o| OutputRule::new(layout, pilot, o, &groups, &weighting)).collect();
         let wanted = !layout.probabilities.is_empty();
-        let cells = if wanted { ((1 << 20) / pilot.outputs()).clamp(256, 8192) } else { 0 };
+        let cells = if wanted { (ALL_CELLS / pilot.outputs()).clamp(256, 8192) } else { 0 };
         Self { layout, groups, starts, outputs, cells, reuse }
     }
 
@@ -102,8 +104,8 @@ impl<'a> Estimator<'a> {
 
     /// Adds the pilot's samples to the tally of a group of its first models.
     pub(crate) fn add_pilot(&self, group: usize, pilot: &Pilot, tally: &mut Tally) {
-        let length = pilot.samples() * self.layout.points.count() * pilot.outputs();
-        let runs: Vec<_> = self.groups[group].iter().map(|&m| &pilot.runs()[m][..length]).collect();
+        let of_model = |&model: &usize| pilot.runs(model, &self.layout.points);
+        let runs: Vec<_> = self.groups[group].iter().map(of_model).collect();
         self.add(group, &runs, tally, &mut Scratch::default());
     }
 

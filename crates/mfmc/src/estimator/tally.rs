@@ -96,7 +96,7 @@ impl Estimator<'_> {
                     let mut columns = Vec::with_capacity(runs.len());
                     let members = self.groups[group].iter().zip(runs).zip(&mut scratch.columns);
                     for ((&model, runs), buffer) in members {
-                        columns.push(rule.frames[model].column(runs, (output, outputs), buffer));
+                        columns.push(rule.frames[model].column(runs, output, outputs, buffer));
                     }
                     let sums = &mut tally.sums[output * features..][..features];
                     self.add_features(rule, group, &columns, &mut scratch.weighted, sums);

@@ -1,11 +1,9 @@
 //! Plans against the peers' plans, closed forms and exhaustive search.
 
-use mfmc::{
-    Covariance, Distribution, Goal, Inputs, Method, MfmcOptimum, Paid, Plan, Planner, Stream,
-};
+use mfmc::{Covariance, Goal, Method, MfmcOptimum, Paid, Pilot, Plan, Planner, Stream};
 use serde::Deserialize;
 
-use crate::ensembles::monomial_covariance;
+use crate::ensembles::{monomial_covariance, unit_inputs};
 
 /// A problem with the least variance among the valid integer allocations of PyApprox 2.0.0,
 /// MXMCPy 367c7de and BLUEST 9cc1cde, and that of an integer search over nested MFMC.
@@ -43,8 +41,7 @@ fn assert_valid(plan: &Plan, costs: &[f64], budget: f64) {
 
 /// Models that are noisier copies of each other, at falling costs.
 fn random_problem(seed: u64, models: usize) -> (Covariance, Vec<f64>) {
-    let unit = Inputs::new([Distribution::Uniform { lower: 0.0, upper: 1.0 }; 3]).unwrap();
-    let draws = unit.draw(seed, Stream::training(0), 0..models as u64);
+    let draws = unit_inputs(3).draw(seed, Stream::training(0), 0..models as u64);
     let (mut loadings, mut costs) = (vec![vec![0.0; models]; models], vec![1.0; models]);
     loadings[0][0] = 1.0;
     for (i, draw) in draws.chunks(3).enumerate().skip(1) {
@@ -176,4 +173,33 @@ fn a_plan_survives_serialisation() {
     let covariance = monomial_covariance(&[5.0, 4.0, 0.01]);
     let plan = Planner::default().plan(&covariance, &[1.0, 0.1, 2.0], Goal::Budget(100.0)).unwrap();
     assert_eq!(serde_json::from_str::<Plan>(&serde_json::to_string(&plan).unwrap()).unwrap(), plan);
+}
+
+#[test]
+fn degenerate_pilots_and_extreme_costs_give_valid_plans() {
+    let methods = [Method::Auto, Method::Blue, Method::Mfmc, Method::Mlmc];
+    for seed in 0..240 {
+        // Few samples make the covariance singular, and each third model repeats an earlier one.
+        let (models, samples) = (1 + seed as usize % 11, 2 + seed as usize % 13);
+        let draw =
+            |stream: usize| unit_inputs(1).draw(seed, Stream::training(stream as u32), 0..15);
+        let column = |model: usize| {
+            let source = if model % 3 == 2 { model / 2 } else { model };
+            let noise = 10f64.powf(-9.0 * draw(100)[source]);
+            draw(0).iter().zip(draw(source)).map(|(z, e)| z + noise * e).take(samples).collect()
+        };
+        let costs: Vec<f64> = draw(101)[..models].iter().map(|u| 10f64.powf(-8.0 * u)).collect();
+        let pilot =
+            Pilot::from_outputs((0..models).map(column).collect(), samples, &costs).unwrap();
+        let (covariance, planner) = (pilot.covariance(0), planner(methods[seed as usize % 4], 1));
+
+        let budget = costs[0] * 10f64.powf(4.0 * draw(102)[0]);
+        let plan = planner.plan(&covariance, &costs, Goal::Budget(budget)).unwrap();
+        assert_valid(&plan, &costs, budget);
+        let plain = covariance.variance(0) / (budget / costs[0]).floor();
+        assert!(plan.variance > 0.0 && plan.variance <= plain * 1.001, "seed {seed}: {plan:?}");
+
+        let plan = planner.plan(&covariance, &costs, Goal::Rmse(1e-3)).unwrap();
+        assert!(plan.variance <= 1.001e-6, "seed {seed}: {plan:?}");
+    }
 }

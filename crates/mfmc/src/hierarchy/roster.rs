@@ -33,7 +33,7 @@ pub(super) struct Roster<'a> {
 impl<'a> Roster<'a> {
     pub(super) fn new(study: &'a Study<'a>, full: &dyn Model, probe: &Pilot) -> Self {
         let (name, cost, outputs) =
-            (full.info().label(0), probe.costs()[0], probe.runs()[0].clone());
+            (full.info().label(0), probe.costs()[0], probe.runs(0, probe.points()).to_vec());
         let records = vec![Record { name, cost, unexplained: 0.0, outputs, mean: None }];
         Self { study, samples: probe.samples(), records }
     }

@@ -6,14 +6,14 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::allocation::{Paid, Plan, Weighting, check_counts, group_cost};
+use crate::allocation::{Group, Paid, Plan, Weighting, check_counts, group_cost};
 use crate::error::{Result, require};
 use crate::estimator::{Estimator, Layout, Reuse, Scratch, Tally};
 use crate::pilot::Pilot;
 use crate::results::{ModelResults, Results};
 use crate::source::{Buffers, Source, batches};
 use crate::statistic::Statistic;
-use crate::stopping;
+use crate::stopping::{GroupState, next_counts};
 use crate::study::Progress;
 
 /// The number of leaves that a group is cut into at least, so that threads finish together.
@@ -156,12 +156,15 @@ impl<'a> Production<'a> {
 
     /// Samples on until every estimate of `statistic` has a standard error of at most `target`.
     pub(crate) fn refine(&mut self, statistic: &Statistic, target: f64) -> Result<()> {
-        let costs: Vec<f64> =
-            (0..self.tallies.len()).map(|group| self.sample_cost(group)).collect();
         while let Some(shortfall) = self.estimator.shortfall(&self.tallies, statistic) {
-            let counts: Vec<f64> = self.tallies.iter().map(|tally| tally.samples as f64).collect();
-            let next = stopping::next_counts(&shortfall, target, &counts, &costs)?;
-            if next == counts {
+            let state = |(index, group): (usize, &Group)| GroupState {
+                count: group.samples as f64,
+                cost: self.sample_cost(index),
+                is_residual: group.models.len() > 1,
+            };
+            let states: Vec<_> = self.plan.groups.iter().enumerate().map(state).collect();
+            let next = next_counts(&shortfall, target, &states)?;
+            if states.iter().zip(&next).all(|(state, &count)| state.count == count) {
                 break;
             }
             for (group, count) in self.plan.groups.iter_mut().zip(next) {

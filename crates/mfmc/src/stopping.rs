@@ -1,14 +1,14 @@
 //! When sampling to a target error may stop, and how many samples to take if it may not.
 //!
 //! A cheap model's error is often heavy-tailed. The variance of a few samples of it is then mostly
-//! too low, and a rule that stops on a low variance picks out those very cases. So small groups
-//! count for less than their size, as in the rule of Chow and Robbins (1965).
+//! too low, and a rule that stops on a low variance picks out those very cases. So a small group of
+//! several models counts for less than its size, as in the rule of Chow and Robbins (1965).
 
 use crate::allocation::{check_counts, top_up};
 use crate::error::{Error, Result};
 use crate::estimator::Shortfall;
 
-/// The size at which a group counts for half. A group that makes up much of the error needs it.
+/// The size at which such a group counts for half. Any that makes up much of the error needs it.
 const TRUSTED: f64 = 32.0;
 /// The share of the variance from which a group makes up much of the error.
 const LARGE_SHARE: f64 = 0.25;
@@ -17,14 +17,21 @@ const GROWTH_PER_ROUND: f64 = 8.0;
 /// The part of the target variance that a round aims at, so that one is mostly enough.
 const AIM: f64 = 0.97;
 
-/// The counts to sample up to. They are `counts` themselves once the target is met.
+/// A group as the stopping rule sees it.
+pub(crate) struct GroupState {
+    pub(crate) count: f64,
+    pub(crate) cost: f64,
+    /// Whether it has several models, so that its samples are errors of one against another.
+    pub(crate) is_residual: bool,
+}
+
+/// The counts to sample up to. They are the present ones once the target is met.
 ///
 /// The weights stay as they are, and the counts follow the variances that the groups really have.
 pub(crate) fn next_counts(
     shortfall: &Shortfall,
     target: f64,
-    counts: &[f64],
-    costs: &[f64],
+    groups: &[GroupState],
 ) -> Result<Vec<f64>> {
     let Shortfall { std_error, resolution, ref shares } = *shortfall;
     if std_error > target && resolution > target && std_error <= 2.0 * resolution {
@@ -34,38 +41,50 @@ pub(crate) fn next_counts(
     }
     let total: f64 = shares.iter().map(|share| share.variance).sum();
     if !(total > 0.0 && std_error > 0.0) {
-        return Ok(counts.to_vec());
+        return Ok(groups.iter().map(|group| group.count).collect());
     }
-    // Variances are in units of the estimate's present one.
-    let variances: Vec<f64> =
-        shares.iter().zip(counts).map(|(s, n)| s.variance / total * n).collect();
+    let fractions: Vec<f64> = shares.iter().map(|share| share.variance / total).collect();
     let wanted = if std_error.is_finite() { (target / std_error).powi(2) } else { 0.5 };
-    let present: Vec<f64> = counts.iter().map(|&count| discounted(count)).collect();
-    let cautious: f64 = variances.iter().zip(&present).map(|(variance, n)| variance / n).sum();
-    let mut next = counts.to_vec();
-    if cautious > wanted {
-        let ideal = top_up(variances, costs.to_vec(), &present, AIM * wanted);
-        check_counts(&ideal)?;
-        for ((count, ideal), present) in next.iter_mut().zip(ideal).zip(present) {
-            if ideal > present {
-                *count = undiscounted(ideal).ceil().clamp(*count + 1.0, GROWTH_PER_ROUND * *count);
-            }
-        }
-    }
-    for (count, share) in next.iter_mut().zip(shares) {
-        if share.variance > LARGE_SHARE * total {
+    let mut counts = counts_for(groups, &fractions, wanted)?;
+    for (count, &fraction) in counts.iter_mut().zip(&fractions) {
+        if fraction > LARGE_SHARE {
             *count = count.max(TRUSTED);
         }
     }
-    Ok(next)
+    Ok(counts)
 }
 
-/// What a group of this size counts for.
-fn discounted(count: f64) -> f64 {
-    count * count / (count + TRUSTED)
+/// The counts that bring the variance to `wanted` times its present value, of which each group
+/// makes up a fraction.
+fn counts_for(groups: &[GroupState], fractions: &[f64], wanted: f64) -> Result<Vec<f64>> {
+    let variances: Vec<f64> = groups.iter().zip(fractions).map(|(g, f)| f * g.count).collect();
+    let worths: Vec<f64> = groups.iter().map(GroupState::worth).collect();
+    let cautious: f64 = variances.iter().zip(&worths).map(|(variance, n)| variance / n).sum();
+    if cautious <= wanted {
+        return Ok(groups.iter().map(|group| group.count).collect());
+    }
+    let costs = groups.iter().map(|group| group.cost).collect();
+    let needed = top_up(variances, costs, &worths, AIM * wanted);
+    check_counts(&needed)?;
+    Ok(groups.iter().zip(needed).map(|(group, worth)| group.count_towards(worth)).collect())
 }
 
-/// The inverse of [`discounted`].
-fn undiscounted(worth: f64) -> f64 {
-    0.5 * (worth + (worth * (worth + 4.0 * TRUSTED)).sqrt())
+impl GroupState {
+    fn doubt(&self) -> f64 {
+        if self.is_residual { TRUSTED } else { 0.0 }
+    }
+
+    /// The number of samples that the group counts for.
+    fn worth(&self) -> f64 {
+        self.count * self.count / (self.count + self.doubt())
+    }
+
+    /// The next count on the way to being worth this many samples.
+    fn count_towards(&self, worth: f64) -> f64 {
+        if worth <= self.worth() {
+            return self.count;
+        }
+        let count = 0.5 * (worth + (worth * (worth + 4.0 * self.doubt())).sqrt());
+        count.ceil().clamp(self.count + 1.0, GROWTH_PER_ROUND * self.count)
+    }
 }

@@ -37,8 +37,9 @@ impl Problem<'_> {
 
     /// The groups with those already paid for, each once, from the dearest to the cheapest.
     pub(super) fn complete(&self, mut groups: Vec<ModelSet>) -> Vec<ModelSet> {
+        // A group tells nothing unless it has a model whose mean is unknown.
+        groups.retain(|group| !group.without(self.blue.known_means).is_empty());
         groups.extend(self.paid.keys());
-        groups.retain(|group| !group.is_empty());
 
         groups.sort_by_cached_key(|&g| (std::cmp::Reverse(sort_key(self.cost(g))), g));
         groups.dedup();

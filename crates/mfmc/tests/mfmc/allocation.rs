@@ -169,6 +169,16 @@ fn a_known_mean_is_a_plain_control_variate() {
 }
 
 #[test]
+fn a_known_mean_is_never_sampled_for() {
+    let (covariance, planner) = (monomial_covariance(&[5.0, 4.0, 3.0]), Planner::default());
+    for goal in [Goal::Budget(100.5), Goal::Rmse(1e-3)] {
+        let plan =
+            planner.plan_with_known_means(&covariance, &[1.0, 0.1, 1e-13], &[2], goal).unwrap();
+        assert!(plan.groups.iter().all(|group| group.models != [2]), "{plan:?}");
+    }
+}
+
+#[test]
 fn a_plan_survives_serialisation() {
     let covariance = monomial_covariance(&[5.0, 4.0, 0.01]);
     let plan = Planner::default().plan(&covariance, &[1.0, 0.1, 2.0], Goal::Budget(100.0)).unwrap();

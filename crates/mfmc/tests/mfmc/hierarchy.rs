@@ -77,7 +77,9 @@ fn a_close_cheap_model_shortens_even_a_loose_target() {
         hierarchy.run(rmse).unwrap()
     };
     let outcomes: Vec<_> = (0..200).into_par_iter().map(outcome).collect();
-    assert!(outcomes.iter().all(|outcome| outcome.results.cost < 75.0 * COST));
+    // Plain Monte Carlo takes 150 runs, and a shortcut may cost 96.
+    let runs = || outcomes.iter().map(|outcome| outcome.results.cost / COST);
+    assert!(runs().sum::<f64>() / 200.0 < 50.0 && runs().all(|runs| runs < 96.0));
     assert!(outcomes.iter().filter(|outcome| mean(outcome).covers(0.5)).count() >= 180);
 }
 

@@ -1,13 +1,14 @@
 //! The discrete empirical interpolation method.
 
+mod greedy;
 mod parameter;
-mod points;
+mod peak;
+mod pivoted;
 
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 pub use self::parameter::ParameterDeim;
-pub(crate) use self::points::squared_row_lengths;
 use crate::error::{check_finite, check_size};
 use crate::linalg::{product, rows_at};
 use crate::{Error, Result, Save, Scalar};
@@ -46,12 +47,12 @@ impl Selection {
             return Err(Error::DependentBasis);
         }
         let chosen = match self {
-            Self::Greedy => points::greedy(basis),
+            Self::Greedy => greedy::points(basis),
             Self::Oversampled { points } if !(rank..=rows).contains(&points) => {
                 let expected = format!("from {rank} to {rows}");
                 return Err(Error::invalid("the number of points", points, expected));
             }
-            Self::Pivoted | Self::Oversampled { .. } => points::pivoted(basis),
+            Self::Pivoted | Self::Oversampled { .. } => pivoted::points(basis),
         };
         let Some(mut chosen) = chosen else {
             check_finite("the basis", basis)?;
@@ -62,7 +63,7 @@ impl Selection {
             return Err(Error::DependentBasis);
         }
         if let Self::Oversampled { points } = self {
-            points::oversample(basis, &mut chosen, points)?;
+            pivoted::oversample(basis, &mut chosen, points)?;
         }
         Ok(chosen)
     }

@@ -242,3 +242,15 @@ pub(crate) fn real_parts<T: Scalar>(matrix: MatRef<'_, T>) -> Mat<f64> {
         [entry.re, entry.im][column % T::PARTS]
     })
 }
+
+/// The squared length of each row.
+pub(crate) fn squared_row_lengths<T: Scalar>(matrix: MatRef<'_, T>) -> Vec<f64> {
+    let mut sums = vec![0.0; matrix.nrows()];
+    for (block, sums) in sums.chunks_mut(TASK_ROWS).enumerate() {
+        for column in matrix.subrows(block * TASK_ROWS, sums.len()).col_iter() {
+            faer::zip!(faer::ColMut::from_slice_mut(sums), column)
+                .for_each(|faer::unzip!(sum, entry)| *sum += entry.squared());
+        }
+    }
+    sums
+}

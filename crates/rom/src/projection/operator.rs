@@ -7,7 +7,7 @@ use pde_solvers::{Real, simd};
 use crate::Scalar;
 
 /// The sums formed at once: enough to hide the latency of a multiply-add, yet all in registers.
-const SUMS: usize = 4;
+const SUMS: usize = 6;
 
 /// The map x ↦ M x + c. A complex vector is stored as its real and imaginary parts in turn.
 #[derive(Clone, Debug)]
@@ -56,6 +56,7 @@ impl Operator {
         self.run::<V, true>(x, out);
     }
 
+    #[inline(always)]
     fn run<V: Real, const ADD: bool>(&self, x: &[V], out: &mut [V]) {
         simd(
             #[inline(always)]

@@ -3,7 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, MatRef, Side};
 
-use crate::deim::squared_row_lengths;
+use crate::linalg::squared_row_lengths;
 
 /// Nodes are added while one lowers the error by more than this part of what the first did.
 const LEAST_GAIN: f64 = 1e-7;

@@ -35,8 +35,12 @@ fn plain_points<T: Scalar>(basis: MatRef<'_, T>, selection: Selection) -> Vec<us
 }
 
 fn points_match_plain_elimination<T: Scalar>() {
-    for (rows, rank) in [(1, 1), (9, 1), (12, 8), (257, 9), (4200, 27)] {
-        let basis = orthonormal::<T>(rows, rank, 3);
+    // Next to the peak of a smooth residual, many rows differ only in their last digits.
+    let wave = |i: usize, j: usize| ((i as f64 / 3000.0).powf(1.3) * (4.0 * j as f64) + 0.4).sin();
+    let smooth = Mat::from_fn(3000, 12, |i, j| scalar::<T>(wave(i, j + 1), 0.3 * wave(i, j + 2)));
+    let shapes = [(1, 1), (9, 1), (12, 8), (257, 9), (4200, 27)];
+    let rough = shapes.map(|(rows, rank)| orthonormal::<T>(rows, rank, 3));
+    for basis in rough.into_iter().chain([T::qr(smooth.as_ref()).0]) {
         let transposed = basis.transpose().to_owned();
         for selection in [Selection::Greedy, Selection::Pivoted] {
             let expected = plain_points(basis.as_ref(), selection);

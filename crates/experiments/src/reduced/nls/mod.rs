@@ -65,19 +65,28 @@ impl ReducedNls {
         let NlsModel { case, problem, .. } = &self.full;
         let waves = InitialWaves::new(*case, problem);
         let mut wave = vec![[Lanes::ZERO; 2]; problem.nodes];
+        let (dimension, width) = (case.dimension(), self.outputs());
+        let (mut samples, mut rows) = (Vec::new(), vec![0.0; LANES * width]);
         Box::new(move |inputs, outputs| {
-            let packs = inputs.chunks(LANES * case.dimension());
-            for (samples, rows) in packs.zip(outputs.chunks_mut(LANES * self.outputs())) {
-                waves.fill_lanes(samples, &mut wave);
+            // A pack waits for its slowest lane, and like offsets take like numbers of steps.
+            let mut order: Vec<usize> = (0..inputs.len() / dimension).collect();
+            order.sort_by(|a, b| inputs[a * dimension].total_cmp(&inputs[b * dimension]));
+            for pack in order.chunks(LANES) {
+                samples.clear();
+                samples.extend(pack.iter().flat_map(|row| &inputs[row * dimension..][..dimension]));
+                waves.fill_lanes(&samples, &mut wave);
                 // A sample that failed is NaN by now, which is all that the estimator needs.
                 let _ = solver.solve(wave.as_flattened_mut(), &[0.0, problem.final_time])?;
-                self.write_outputs(&wave, rows);
+                self.write_outputs(&wave, &mut rows);
+                for (row, values) in pack.iter().zip(rows.chunks(width)) {
+                    outputs[row * width..][..width].copy_from_slice(values);
+                }
             }
             Ok(())
         })
     }
 
-    /// Writes a row of outputs for each lane that holds a sample.
+    /// Writes a row of outputs for each lane.
     fn write_outputs(&self, wave: &[[Lanes; 2]], rows: &mut [f64]) {
         simd(
             #[inline(always)]
@@ -87,7 +96,7 @@ impl ReducedNls {
                     for value in wave {
                         sum += modulus(value);
                     }
-                    rows.copy_from_slice(&(sum * self.full.problem.spacing()).0[..rows.len()]);
+                    rows.copy_from_slice(&(sum * self.full.problem.spacing()).0);
                 }
                 Output::Field => {
                     for (node, value) in wave.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! Real and complex scalars, and the dense linear algebra that is compiled once for each.
 
+mod fold;
 mod thin;
 
 use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
@@ -12,6 +13,7 @@ use faer::traits::{ComplexField, Conjugate};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
 use num_complex::Complex64;
 
+pub(crate) use self::fold::folded;
 use crate::{Error, Result};
 
 /// Work is halved among threads down to this many rows. Where it is cut does not depend on the

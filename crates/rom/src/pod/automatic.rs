@@ -1,17 +1,16 @@
 //! The choice of the cheapest method that reaches a tolerance.
 //!
-//! The spectrum of a few random rows predicts what each method would cost. That decides only what
+//! The spectrum of a small random sketch predicts what each method would cost. That decides only what
 //! is tried first: each method checks its own result, and a full decomposition is the last resort.
 
 use faer::{Mat, MatRef};
-use rand::{RngExt, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
+use pde_solvers::LANES;
 
 use super::methods::{
     Modes, PROBES, SAFETY, Subspace, by_gram, by_guess, by_svd, gram_resolves, upright,
 };
 use super::rank::{NOISE, Rank, norm_of};
-use crate::linalg::rows_at;
+use crate::linalg::folded;
 use crate::{Result, Scalar};
 
 /// Below this many multiply-adds, a full decomposition is quicker than choosing.
@@ -34,7 +33,7 @@ pub(super) fn decompose<T: Scalar>(
     if long.saturating_mul(short * short) < SMALL {
         return by_svd(data, rank);
     }
-    let (guess, spectrum) = decompose_sample(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
+    let (guess, spectrum) = decompose_sketch(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
     let count = rank.select(&spectrum, norm_of(&spectrum)).max(1);
     let last = rank.count().unwrap_or(count).min(spectrum.len());
     let try_gram = spectrum[0] == 0.0 || gram_resolves(spectrum[last - 1] / spectrum[0], tolerance);
@@ -84,19 +83,18 @@ impl Costs {
     }
 }
 
-/// The right singular vectors and the singular values of enough random rows to judge `count` modes
+/// The right singular vectors and the singular values of a sketch large enough to judge `count` modes
 /// and those after them.
-fn decompose_sample<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat<T>, Vec<f64>)> {
+fn decompose_sketch<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat<T>, Vec<f64>)> {
     let (long, short) = tall.shape();
-    // Longer data can afford a larger sample, whose cost grows with the square of its size.
-    let size = (3 * count.min(short) + 2 * SPARE).max((long / 4).isqrt()).min(long);
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
-    let stratum = |index: usize| index * long / size..(index + 1) * long / size;
-    let rows: Vec<usize> = (0..size).map(|index| random.random_range(stratum(index))).collect();
-    T::left_svd(rows_at(tall, &rows).adjoint().to_owned().as_ref())
+    // Longer data can afford a larger sketch, whose cost grows with the square of its size.
+    let least = 3 * count.min(short) + 2 * SPARE;
+    let size = (long / 2).isqrt().clamp(least, 5 * least / 3);
+    let size = size.next_multiple_of(LANES).min(long);
+    T::left_svd(folded(tall, size).as_ref())
 }
 
-/// How many of a sample's singular vectors should leave out little enough of the data, if any do.
+/// How many of a sketch's singular vectors should leave out little enough of the data, if any do.
 fn sufficient_width(spectrum: &[f64], count: usize, tolerance: f64) -> Option<usize> {
     widths(spectrum, count + 1).find(|&width| {
         // Vectors fit the rows that they came from better than the others.
@@ -106,9 +104,9 @@ fn sufficient_width(spectrum: &[f64], count: usize, tolerance: f64) -> Option<us
     })
 }
 
-/// The numbers of vectors, from `least`, that a sample with this `spectrum` can judge.
+/// The numbers of vectors, from `least`, that a sketch with this `spectrum` can judge.
 fn widths(spectrum: &[f64], least: usize) -> impl Iterator<Item = usize> {
-    // The last values of a sample fall faster than those of the data.
+    // The last values of a sketch fall faster than those of the data.
     (least.next_multiple_of(WIDTH_STEP)..=spectrum.len() * 4 / 5).step_by(WIDTH_STEP)
 }
 

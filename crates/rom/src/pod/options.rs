@@ -29,7 +29,7 @@ pub struct PodOptions {
 /// How the modes of a POD are computed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum PodMethod {
-    /// The cheapest of a sampled guess, subspace iteration, the Gram matrix and the SVD that is
+    /// The cheapest of a sketched guess, subspace iteration, the Gram matrix and the SVD that is
     /// accurate enough for the data's shape and spectrum.
     /// This is the default, with a tolerance of 10⁻⁶.
     Automatic {

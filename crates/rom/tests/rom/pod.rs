@@ -47,11 +47,11 @@ fn every_shape_and_spectrum_reaches_the_tolerance<T: Scalar>() {
     }
 }
 
-/// Sampled rows miss such modes, and must only mislead the choice of method.
+/// A sketch adds some of these modes together, which must only mislead the choice of method.
 fn modes_on_single_rows_are_found<T: Scalar>() {
     let (mut data, _) = with_spectrum::<T>((2000, 150), &geometric(0.3, 20));
     for spike in 0..40 {
-        data[(47 * spike + 3, 3 * spike)] += T::from(2.0 + spike as f64 / 10.0);
+        data[(48 * spike + 3, 3 * spike)] += T::from(2.0 + spike as f64 / 10.0);
     }
     let options = PodOptions { method: PodMethod::Svd, ..PodOptions::default() };
     let exact = Pod::fit_with(data.as_ref(), Rank::Exactly(5), &options).unwrap();

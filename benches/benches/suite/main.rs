@@ -2,6 +2,7 @@
 
 mod estimators;
 mod inference;
+mod projection;
 mod solvers;
 mod surrogate;
 
@@ -19,5 +20,6 @@ fn main() {
     estimators::benchmarks(&mut criterion);
     inference::benchmarks(&mut criterion);
     surrogate::benchmarks(&mut criterion);
+    projection::benchmarks(&mut criterion);
     criterion.final_summary();
 }

@@ -1,6 +1,7 @@
 //! Times mfmc beside its peers, on the same inputs and at equal accuracy: `cargo xtask compare`.
 
 mod inference;
+mod bases;
 mod peers;
 mod row;
 mod sobol;
@@ -29,6 +30,9 @@ const GROUPS: &[(&str, Measure)] = &[
     // Operator inference.
     ("prediction", inference::prediction),
     ("fit", inference::fit),
+    // The bases of reduced models.
+    ("pod", bases::pod),
+    ("deim", bases::deim),
 ];
 
 /// Time mfmc beside its peers, on one thread and at equal accuracy.

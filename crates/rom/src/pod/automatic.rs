@@ -6,9 +6,8 @@
 use faer::{Mat, MatRef};
 use pde_solvers::LANES;
 
-use super::methods::{
-    Modes, PROBES, SAFETY, Subspace, by_gram, by_guess, by_svd, gram_resolves, upright,
-};
+use super::guess::{self, PROBES};
+use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright};
 use super::rank::{NOISE, Rank, norm_of};
 use crate::linalg::folded;
 use crate::{Result, Scalar};
@@ -21,6 +20,8 @@ const TYPICAL_RANK: usize = 24;
 const SPARE: usize = 6;
 /// Matrix products are fastest on a multiple of this many vectors.
 const WIDTH_STEP: usize = 4;
+/// The allowance for an unlucky random start, in the estimate of the iteration's error.
+const SAFETY: f64 = 10.0;
 
 /// The leading modes, each within an angle of about `tolerance` of the exact ones' span.
 pub(super) fn decompose<T: Scalar>(
@@ -33,16 +34,17 @@ pub(super) fn decompose<T: Scalar>(
     if long.saturating_mul(short * short) < SMALL {
         return by_svd(data, rank);
     }
-    let (guess, spectrum) = decompose_sketch(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
+    let (vectors, spectrum) = decompose_sketch(tall, rank.count().unwrap_or(TYPICAL_RANK))?;
     let count = rank.select(&spectrum, norm_of(&spectrum)).max(1);
     let last = rank.count().unwrap_or(count).min(spectrum.len());
     let try_gram = spectrum[0] == 0.0 || gram_resolves(spectrum[last - 1] / spectrum[0], tolerance);
 
     let costs = Costs { long: long as f64, short: short as f64 };
     let budget = if try_gram { costs.gram(count) } else { costs.svd() };
-    if let Some(width) = sufficient_width(&spectrum, count, tolerance)
+    let suffices = |width: &usize| guess::should_suffice(data, &spectrum, count, *width, tolerance);
+    if let Some(width) = widths(&spectrum, count + 1).find(suffices)
         && costs.pass(width + PROBES) < budget
-        && let Some(modes) = by_guess(data, guess.subcols(0, width), rank, tolerance)?
+        && let Some(modes) = guess::decompose(data, vectors.subcols(0, width), rank, tolerance)?
     {
         return Ok(modes);
     }
@@ -92,16 +94,6 @@ fn decompose_sketch<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat
     let size = (long / 2).isqrt().clamp(least, 5 * least / 3);
     let size = size.next_multiple_of(LANES).min(long);
     T::left_svd(folded(tall, size).as_ref())
-}
-
-/// How many of a sketch's singular vectors should leave out little enough of the data, if any do.
-fn sufficient_width(spectrum: &[f64], count: usize, tolerance: f64) -> Option<usize> {
-    widths(spectrum, count + 1).find(|&width| {
-        // Vectors fit the rows that they came from better than the others.
-        let optimism = spectrum.len() as f64 / (spectrum.len() - width) as f64;
-        let missed = 2.0 * optimism * norm_of(&spectrum[width..]);
-        SAFETY * (missed / spectrum[count - 1]).powi(2) <= tolerance
-    })
 }
 
 /// The numbers of vectors, from `least`, that a sketch with this `spectrum` can judge.

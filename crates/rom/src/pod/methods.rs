@@ -1,18 +1,14 @@
-//! Four ways to the leading singular vectors: the SVD, the Gram matrix, a guess, and iteration.
+//! Three ways to the leading singular vectors: the SVD, the Gram matrix, and subspace iteration.
 
 use bytemuck::cast_slice_mut;
 use faer::{Mat, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::rank::{NOISE, Rank, norm_of};
+use super::rank::{Rank, norm_of};
 use crate::linalg::{gram, multiply_in_place, product, triangular_factor};
 use crate::{Result, Scalar};
 
-/// The allowance for unlucky random vectors, in an estimate of error.
-pub(super) const SAFETY: f64 = 10.0;
-/// The number of random vectors that measure what a guess misses.
-pub(super) const PROBES: usize = 4;
 /// The largest condition number of a Gram matrix that may stand in for a QR decomposition.
 const GRAM_CONDITION: f64 = 1e4;
 
@@ -22,9 +18,13 @@ pub(super) struct Modes<T> {
     pub(super) values: Vec<f64>,
 }
 
+pub(super) fn is_tall<T>(data: MatRef<'_, T>) -> bool {
+    data.nrows() > data.ncols()
+}
+
 /// `data` or its transpose, whichever has more rows.
 pub(super) fn upright<T>(data: MatRef<'_, T>) -> MatRef<'_, T> {
-    if data.nrows() > data.ncols() { data } else { data.transpose() }
+    if is_tall(data) { data } else { data.transpose() }
 }
 
 /// Decomposes the triangular factor of the data. It is accurate for every mode.
@@ -58,42 +58,8 @@ pub(super) fn gram_resolves(ratio: f64, tolerance: f64) -> bool {
     10.0 * f64::EPSILON <= tolerance * ratio * ratio
 }
 
-/// Decomposes A Z, where A is the [`upright`] data and Z an orthonormal `guess` at its leading right
-/// singular vectors. It gives nothing unless that is shown to reach `tolerance`.
-///
-/// With E = A (I − Z Zᴴ), A Aᴴ = (A Z)(A Z)ᴴ + E Eᴴ, so mode j turns by about ‖E‖² / σⱼ² at most.
-/// A few random probes, in the same pass over the data, measure the Frobenius norm of E.
-pub(super) fn by_guess<T: Scalar>(
-    data: MatRef<'_, T>,
-    guess: MatRef<'_, T>,
-    rank: Rank,
-    tolerance: f64,
-) -> Result<Option<Modes<T>>> {
-    let tall = upright(data);
-    let mut probes = random::<T>(guess.nrows(), PROBES, 1);
-    probes -= product(guess, product(guess.adjoint(), probes.as_ref()).as_ref());
-    let mut block = product(tall, faer::concat![[guess, probes]].as_ref());
-    let missed = block.subcols(guess.ncols(), PROBES).norm_l2() / (PROBES as f64).sqrt();
-    block.truncate(tall.nrows(), guess.ncols());
-
-    let subspace = Subspace::of(block)?;
-    let values = &subspace.values;
-    let count = rank.select(values, norm_of(values).hypot(missed));
-    let unsure = count == 0 || (rank.wants_more_than(count) && missed > NOISE * values[0]);
-    if unsure || SAFETY * (missed / values[count - 1]).powi(2) > tolerance {
-        return Ok(None);
-    }
-    let modes = subspace.modes(count);
-    if data.nrows() > data.ncols() {
-        return Ok(Some(modes));
-    }
-    let Modes { vectors, values } =
-        Subspace::of(product(tall.adjoint(), modes.vectors.as_ref()))?.modes(count);
-    from_short_side(data, vectors.as_ref(), &values).map(Some)
-}
-
 /// A matrix of independent uniform entries, with mean 0 and variance 1.
-fn random<T: Scalar>(rows: usize, columns: usize, seed: u64) -> Mat<T> {
+pub(super) fn random<T: Scalar>(rows: usize, columns: usize, seed: u64) -> Mat<T> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let span = (12.0 / T::PARTS as f64).sqrt();
     let mut matrix = Mat::<T>::zeros(rows, columns);
@@ -105,12 +71,12 @@ fn random<T: Scalar>(rows: usize, columns: usize, seed: u64) -> Mat<T> {
 }
 
 /// The modes of `data`, given the right singular vectors of its [`upright`] form.
-fn from_short_side<T: Scalar>(
+pub(super) fn from_short_side<T: Scalar>(
     data: MatRef<'_, T>,
     vectors: MatRef<'_, T>,
     values: &[f64],
 ) -> Result<Modes<T>> {
-    if values.is_empty() || data.nrows() <= data.ncols() {
+    if values.is_empty() || !is_tall(data) {
         return Ok(Modes { vectors: vectors.conjugate().to_owned(), values: values.to_vec() });
     }
     Ok(Subspace::of(product(data, vectors))?.modes(values.len()))
@@ -127,19 +93,19 @@ impl<T: Scalar> Subspace<T> {
     /// The first sweep of randomized subspace iteration (Halko, Martinsson and Tropp 2011), from
     /// `width` random vectors.
     pub(super) fn sketch(data: MatRef<'_, T>, width: usize, seed: u64) -> Result<Self> {
-        Self::sweep_from(data, random(data.nrows(), width, seed))
+        let start = random(data.nrows(), width, seed);
+        Self::from_right(data, product(data.adjoint(), start.as_ref()))
     }
 
     /// One more sweep. Each shrinks the error of mode j by (σ_width / σⱼ)².
     pub(super) fn sweep(self, data: MatRef<'_, T>) -> Result<Self> {
-        let width = self.values.len();
-        Self::sweep_from(data, self.modes(width).vectors)
+        Self::from_right(data, self.adjoint_image(data))
     }
 
-    fn sweep_from(data: MatRef<'_, T>, left: Mat<T>) -> Result<Self> {
-        let right = Self::of(product(data.adjoint(), left.as_ref()))?.modes(left.ncols()).vectors;
-        drop(left);
-        Self::of(product(data, right.as_ref()))
+    /// The image under `data` of the span of `right`.
+    fn from_right(data: MatRef<'_, T>, right: Mat<T>) -> Result<Self> {
+        let width = right.ncols();
+        Self::of(product(data, Self::of(right)?.modes(width).vectors.as_ref()))
     }
 
     /// The leading `count` modes.
@@ -150,7 +116,13 @@ impl<T: Scalar> Subspace<T> {
         Modes { vectors: self.block, values: self.values }
     }
 
-    fn of(block: Mat<T>) -> Result<Self> {
+    /// `matrix`ᴴ times the singular vectors.
+    pub(super) fn adjoint_image(&self, matrix: MatRef<'_, T>) -> Mat<T> {
+        product(product(matrix.adjoint(), self.block.as_ref()).as_ref(), self.rotation.as_ref())
+    }
+
+    /// Decomposes `block`, by its Gram matrix where that is safe.
+    pub(super) fn of(block: Mat<T>) -> Result<Self> {
         if let Some((factor, inverse)) = gram_factor(block.as_ref()) {
             let (vectors, values) = T::left_svd(factor.as_ref())?;
             let rotation = product(inverse.as_ref(), vectors.as_ref());

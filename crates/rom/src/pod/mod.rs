@@ -1,6 +1,7 @@
 //! Proper orthogonal decomposition.
 
 mod automatic;
+mod guess;
 mod methods;
 mod options;
 mod rank;

@@ -1,7 +1,7 @@
 //! Times mfmc beside its peers, on the same inputs and at equal accuracy: `cargo xtask compare`.
 
-mod inference;
 mod bases;
+mod inference;
 mod peers;
 mod row;
 mod sobol;

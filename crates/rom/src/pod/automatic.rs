@@ -7,7 +7,7 @@ use faer::{Mat, MatRef};
 use pde_solvers::LANES;
 
 use super::guess::{self, PROBES};
-use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright};
+use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright, value_tolerance};
 use super::rank::{NOISE, Rank, norm_of};
 use crate::linalg::folded;
 use crate::{Result, Scalar};
@@ -120,7 +120,8 @@ fn cheapest_width(
 /// How many sweeps bring `count` modes to `tolerance`, on a block with these singular `values`.
 ///
 /// After s sweeps, mode j is in error by about (σ_tail / σⱼ)²ˢ (Saibaba 2019), where σ_tail is the
-/// largest value outside the block. One of the last inside stands in for it.
+/// largest value outside the block. One of the last inside stands in for it. The relative error of
+/// σⱼ is the same ratio to the power 4s − 2.
 fn sweeps_needed(values: &[f64], count: usize, tolerance: f64) -> f64 {
     if count == 0 || count + SPARE / 2 > values.len() {
         return f64::INFINITY;
@@ -128,10 +129,12 @@ fn sweeps_needed(values: &[f64], count: usize, tolerance: f64) -> f64 {
     let (last, tail) = (values[count - 1], values[values.len() - SPARE / 2]);
     let attainable = 0.01 * NOISE * values[0] / last;
     let shrinkage = (tail / last).powi(2).max(f64::MIN_POSITIVE);
-    let sweeps = (tolerance.max(attainable) / SAFETY).ln() / shrinkage.ln();
+    let for_modes = (tolerance.max(attainable) / SAFETY).ln() / shrinkage.ln();
+    let for_values = (value_tolerance(tolerance) * values[0] / last / SAFETY).ln() / shrinkage.ln();
+    let sweeps = if tail < last { for_modes.max(0.5 * (for_values + 1.0)) } else { f64::INFINITY };
     // The first sweep cannot see what lies below the noise of its random start.
     let first_sweep_suffices = (NOISE * values[0] / last).powi(2) * SAFETY <= tolerance;
-    sweeps.abs().ceil().max(if first_sweep_suffices { 1.0 } else { 2.0 })
+    sweeps.ceil().max(if first_sweep_suffices { 1.0 } else { 2.0 })
 }
 
 /// Sweeps until the modes reach `tolerance`, or it is plain that `most_sweeps` will not do.

@@ -1,8 +1,8 @@
 //! The leading modes from a guess at the short side's singular vectors, with a measured error.
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 
-use super::methods::{Modes, Subspace, from_short_side, is_tall, random, upright};
+use super::methods::{Modes, Subspace, from_short_side, is_tall, random, upright, value_tolerance};
 use super::rank::{NOISE, Rank, norm_of};
 use crate::linalg::product;
 use crate::{Result, Scalar};
@@ -11,6 +11,8 @@ use crate::{Result, Scalar};
 pub(super) const PROBES: usize = 4;
 /// The allowance for unlucky probes.
 const SAFETY: f64 = 3.0;
+/// How much more a guess may miss than its sketch suggests.
+const MARGIN: f64 = 1.3;
 /// What a guess misses must be this far below the last mode, lest it hide a larger one.
 const MOST_MISSED: f64 = 0.1;
 
@@ -24,18 +26,37 @@ pub(super) fn should_suffice<T>(
 ) -> bool {
     // Vectors fit the sketch that they came from better than they fit the data.
     let spare = (spectrum.len() - width) as f64;
-    let optimism = (spectrum.len() as f64 / spare).sqrt();
-    let missed = optimism * norm_of(&spectrum[width..]) / spectrum[count - 1];
-    let last_product = if is_tall(data) { 1.0 } else { missed };
-    let error = 2.0 * missed * missed / spare.sqrt() * last_product;
-    2.0 * missed <= MOST_MISSED && 2.0 * SAFETY * error <= tolerance
+    let missed = MARGIN * (spectrum.len() as f64 / spare).sqrt() * norm_of(&spectrum[width..]);
+    suffices(data, &spectrum[..count], missed, &vec![missed / spare.sqrt(); count], tolerance)
+}
+
+/// Whether modes with these singular `values` reach `tolerance`, given ‖E‖ and each one's ‖Eᴴu‖.
+fn suffices<T>(
+    data: MatRef<'_, T>,
+    values: &[f64],
+    missed: f64,
+    along: &[f64],
+    tolerance: f64,
+) -> bool {
+    let relative = missed / values[values.len() - 1];
+    // Wide data take one more product, to reach their short side, and that shrinks the errors too.
+    let shrinkage = if is_tall(data) { 1.0 } else { relative };
+    let (mut squared_turn, mut shortfall) = (0.0, 0.0_f64);
+    for (value, along) in values.iter().zip(along) {
+        let share = shrinkage * along / value;
+        squared_turn += (share * missed / value).powi(2);
+        shortfall = shortfall.max(0.5 * share * share * value / values[0]);
+    }
+    let worst = (squared_turn.sqrt() / tolerance).max(shortfall / value_tolerance(tolerance));
+    relative <= MOST_MISSED && SAFETY * worst <= 1.0
 }
 
 /// Decomposes A Z, where A is the [`upright`] data and Z an orthonormal `guess` at its leading
 /// right singular vectors. It gives nothing unless that is shown to reach `tolerance`.
 ///
 /// With E = A (I − Z Zᴴ), A Aᴴ = (A Z)(A Z)ᴴ + E Eᴴ, so the mode u with singular value σ is turned
-/// by about ‖E‖ ‖Eᴴu‖ / σ². A few random probes, in the same pass over the data, measure both.
+/// by about ‖E‖ ‖Eᴴu‖ / σ², and σ falls short by ‖Eᴴu‖² / 2σ. A few random probes, in the same pass
+/// over the data, measure both norms.
 pub(super) fn decompose<T: Scalar>(
     data: MatRef<'_, T>,
     guess: MatRef<'_, T>,
@@ -51,28 +72,22 @@ pub(super) fn decompose<T: Scalar>(
 
     let subspace = Subspace::of(block)?;
     let values = &subspace.values;
-    let missed = probed_norm(&images);
+    let missed = probed_norm(images.as_ref());
     let count = rank.select(values, norm_of(values).hypot(missed));
     let unsure = count == 0 || (rank.wants_more_than(count) && missed > NOISE * values[0]);
-    if unsure || missed > MOST_MISSED * values[count - 1] {
-        return Ok(None);
-    }
     let along = subspace.adjoint_image(images.as_ref());
-    let turns = Mat::from_fn(count, PROBES, |j, i| along[(i, j)] * (missed / values[j].powi(2)));
-    let error = SAFETY * probed_norm(&turns);
-    if is_tall(data) {
-        return Ok((error <= tolerance).then(|| subspace.modes(count)));
-    }
-
-    // Wide data take one more product, to reach their short side, and that shrinks the error too.
-    if error * missed > tolerance * values[count - 1] {
+    let along: Vec<f64> = (0..count).map(|mode| probed_norm(along.subcols(mode, 1))).collect();
+    if unsure || !suffices(data, &values[..count], missed, &along, tolerance) {
         return Ok(None);
+    }
+    if is_tall(data) {
+        return Ok(Some(subspace.modes(count)));
     }
     let Modes { vectors, values } = Subspace::of(subspace.adjoint_image(tall))?.modes(count);
     from_short_side(data, vectors.as_ref(), &values).map(Some)
 }
 
 /// An estimate of the Frobenius norm of a matrix, from its `images` of the probes.
-fn probed_norm<T: Scalar>(images: &Mat<T>) -> f64 {
+fn probed_norm<T: Scalar>(images: MatRef<'_, T>) -> f64 {
     images.norm_l2() / (PROBES as f64).sqrt()
 }

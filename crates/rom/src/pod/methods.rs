@@ -53,6 +53,11 @@ pub(super) fn by_gram<T: Scalar>(
     from_short_side(data, vectors.subcols(0, count), &values[..count]).map(Some)
 }
 
+/// The error allowed in a singular value, as a part of the largest, if `tolerance` is a mode's.
+pub(super) fn value_tolerance(tolerance: f64) -> f64 {
+    5.0 * (tolerance * tolerance).max(f64::EPSILON)
+}
+
 /// Whether a Gram matrix gives the mode whose σ/σ₁ is `ratio` to within `tolerance`.
 pub(super) fn gram_resolves(ratio: f64, tolerance: f64) -> bool {
     10.0 * f64::EPSILON <= tolerance * ratio * ratio

@@ -33,7 +33,8 @@ pub enum PodMethod {
     /// accurate enough for the data's shape and spectrum.
     /// This is the default, with a tolerance of 10⁻⁶.
     Automatic {
-        /// The angle allowed between a mode and the span of the exact ones.
+        /// The angle allowed between a mode and the span of the exact ones. The singular values are
+        /// within about ten times its square, as a part of the largest.
         tolerance: f64,
     },
     /// A QR decomposition and an SVD of its triangle.

@@ -35,7 +35,8 @@ pub struct ConservingNls {
 
 impl ConservingNls {
     /// Projects `problem` on `pod`, which [`Pod::fit_real`] gives, and fits up to `points` nodes to
-    /// the nonlinear terms of the waves in `snapshots`. Take about twice as many points as modes.
+    /// the nonlinear terms of the waves in `snapshots`. Take about twice as many points as modes,
+    /// and waves that are not chaotic.
     ///
     /// # Errors
     /// If the sizes differ, the POD is weighted or centred, or the waves are zero or not finite.

@@ -32,11 +32,12 @@ impl<V: Real, S: System<Value = V>> Galerkin<S> {
         integrator: I,
     ) -> Result<ReducedSolver<Self, I>> {
         check_dimension::<T>(&full, pod.basis().nrows())?;
-        let frame = Frame::of(pod);
+        let test = pod.test_basis();
+        let frame = Frame::new(pod.basis(), test.as_ref(), pod.mean_columns());
         let system = Self {
             full,
             reconstruct: frame.reconstruct.clone(),
-            project: Operator::new(pod.test_basis().adjoint().to_owned().as_ref()),
+            project: Operator::new(test.adjoint().to_owned().as_ref()),
             dimension: pod.rank() * T::PARTS,
             state: vec![V::splat(0.0); frame.dimension],
             rate: vec![V::splat(0.0); frame.dimension],

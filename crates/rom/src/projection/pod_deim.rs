@@ -1,14 +1,14 @@
 //! Galerkin projection with the nonlinear term interpolated from a few points.
 
 use faer::{Mat, MatRef};
-use pde_solvers::{Integrator, Real, System};
+use pde_solvers::{Diagonal, Integrator, Real, System};
 use serde::{Deserialize, Serialize};
 
 use super::apply_linear;
 use super::operator::Operator;
 use super::solver::{Frame, ReducedSolver};
 use crate::error::{check_finite, check_size};
-use crate::linalg::rows_at;
+use crate::linalg::{product, rows_at};
 use crate::{Deim, Pod, Result, Save, Scalar};
 
 /// What a [`PodDeim`] model needs of its equation while it runs. The type may hold a parameter for
@@ -32,11 +32,17 @@ pub trait Pointwise<V: Real> {
 /// (eqs. 15 and 16 of the paper; Chaturantabut and Sorensen 2010).
 ///
 /// F must act on each node alone. A step's cost is then free of the full dimension.
+///
+/// The model runs in coordinates that make the Hermitian part of Ã diagonal, so stiff diffusion
+/// costs [`ExponentialAdams`](pde_solvers::ExponentialAdams) no extra steps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct PodDeim<T: Scalar = f64> {
     pod: Pod<T>,
     points: Vec<usize>,
+    /// The POD coordinates of the axes that the model runs in.
+    #[serde(with = "crate::save::matrix")]
+    axes: Mat<T>,
     /// Ã, and after it the projection of A times any mean.
     #[serde(with = "crate::save::matrix")]
     linear: Mat<T>,
@@ -57,10 +63,12 @@ impl<T: Scalar> PodDeim<T> {
         let cardinal = deim.cardinal_basis();
         check_size("the length of the DEIM basis", cardinal.nrows(), pod.basis().nrows())?;
         let spanning = faer::concat![[pod.basis(), pod.mean_columns()]];
+        let linear = pod.project(apply_linear(full, spanning.as_ref())?.as_ref());
         Ok(Self {
             pod: pod.clone(),
             points: deim.points().to_vec(),
-            linear: pod.project(apply_linear(full, spanning.as_ref())?.as_ref()),
+            axes: axes_of_decay(linear.subcols(0, pod.rank()))?,
+            linear,
             nonlinear: pod.project(cardinal),
             input: Mat::zeros(pod.rank(), 0),
         })
@@ -93,24 +101,44 @@ impl<T: Scalar> PodDeim<T> {
         terms: P,
         integrator: I,
     ) -> ReducedSolver<PodDeimSystem<V, P>, I> {
-        let (linear, of_mean) = self.linear.split_at_col(self.pod.rank());
-        let sampled_mean = rows_at(self.pod.mean_columns(), &self.points);
-        let sample = Operator::new(rows_at(self.pod.basis(), &self.points).as_ref());
+        let (axes, mean) = (self.axes.as_ref(), self.pod.mean_columns());
+        let turn_columns = |matrix: MatRef<'_, T>| product(matrix, axes);
+        let turn_rows = |matrix: &Mat<T>| product(axes.adjoint(), matrix.as_ref());
+        let (basis, test) =
+            (turn_columns(self.pod.basis()), turn_columns(self.pod.test_basis().as_ref()));
+        let affine = turn_rows(&self.linear);
+        let (linear, of_mean) = affine.split_at_col(self.pod.rank());
+        let linear = turn_columns(linear);
+        let decay = |part: usize| T::real_part_impl(&linear[(part / T::PARTS, part / T::PARTS)]);
+
+        let sample = Operator::new(rows_at(basis.as_ref(), &self.points).as_ref());
         let zeros = |count: usize| vec![V::splat(0.0); count * T::PARTS];
-        let system = PodDeimSystem {
+        let mut system = PodDeimSystem {
             terms,
             points: self.points.clone(),
             parts: T::PARTS,
-            linear: Operator::new(linear).plus(of_mean),
-            sample: sample.plus(sampled_mean.as_ref()),
-            nonlinear: Operator::new(self.nonlinear.as_ref()),
-            input: Operator::new(self.input.as_ref()),
+            linear: Operator::new(linear.as_ref()).plus(of_mean),
+            sample: sample.plus(rows_at(mean, &self.points).as_ref()),
+            nonlinear: Operator::new(turn_rows(&self.nonlinear).as_ref()),
+            input: Operator::new(turn_rows(&self.input).as_ref()),
+            diagonal: (0..self.pod.rank() * T::PARTS).map(decay).collect(),
+            decay_rates: zeros(self.pod.rank()),
             rate: zeros(self.pod.rank()),
             samples: zeros(self.points.len()),
             inputs: zeros(self.input.ncols()),
         };
-        ReducedSolver::new(Frame::of(&self.pod), system, integrator)
+        system.find_decay_rates();
+        ReducedSolver::new(Frame::new(basis.as_ref(), test.as_ref(), mean), system, integrator)
     }
+}
+
+/// The eigenvectors of the Hermitian part of `linear`, or the identity if that is only round-off.
+fn axes_of_decay<T: Scalar>(linear: MatRef<'_, T>) -> Result<Mat<T>> {
+    let hermitian = linear + linear.adjoint();
+    if hermitian.norm_l2() <= 1e-10 * linear.norm_l2() {
+        return Ok(Mat::identity(linear.nrows(), linear.ncols()));
+    }
+    Ok(T::eigen(hermitian.as_ref())?.0)
 }
 
 impl<T: Scalar> Save for PodDeim<T> {
@@ -119,9 +147,10 @@ impl<T: Scalar> Save for PodDeim<T> {
     fn validate(&self) -> Result<()> {
         self.pod.validate()?;
         crate::deim::check_points(&self.points, self.pod.basis().nrows())?;
-        for operator in [&self.linear, &self.nonlinear, &self.input] {
+        for operator in [&self.axes, &self.linear, &self.nonlinear, &self.input] {
             check_size("the height of an operator", operator.nrows(), self.pod.rank())?;
         }
+        check_size("the number of axes", self.axes.ncols(), self.pod.rank())?;
         let spanning = self.pod.rank() + self.pod.mean_columns().ncols();
         check_size("the width of the linear operator", self.linear.ncols(), spanning)?;
         check_size("the number of points", self.points.len(), self.nonlinear.ncols())
@@ -131,8 +160,7 @@ impl<T: Scalar> Save for PodDeim<T> {
 /// The equations of a [`PodDeim`] model, with a sample in each lane of `V`.
 #[derive(Clone, Debug)]
 pub struct PodDeimSystem<V, P> {
-    /// The equation's own terms, which hold any parameters of the samples.
-    pub terms: P,
+    terms: P,
     points: Vec<usize>,
     /// The number of real values at a point.
     parts: usize,
@@ -140,9 +168,33 @@ pub struct PodDeimSystem<V, P> {
     sample: Operator,
     nonlinear: Operator,
     input: Operator,
+    /// The real part of the diagonal of Ã, and what it comes to in each lane where it decays.
+    diagonal: Vec<f64>,
+    decay_rates: Vec<V>,
     rate: Vec<V>,
     samples: Vec<V>,
     inputs: Vec<V>,
+}
+
+impl<V: Real, P: Pointwise<V>> PodDeimSystem<V, P> {
+    /// Replaces the equation's own terms, which hold any parameters of the next samples.
+    pub fn set_terms(&mut self, terms: P) {
+        self.terms = terms;
+        self.find_decay_rates();
+    }
+
+    fn find_decay_rates(&mut self) {
+        let factor = self.terms.linear_factor();
+        for (rate, &entry) in self.decay_rates.iter_mut().zip(&self.diagonal) {
+            *rate = (factor * entry).at_most(V::splat(0.0));
+        }
+    }
+}
+
+impl<V: Real, P: Pointwise<V>> Diagonal for PodDeimSystem<V, P> {
+    fn rates(&self) -> &[V] {
+        &self.decay_rates
+    }
 }
 
 impl<V: Real, P: Pointwise<V>> System for PodDeimSystem<V, P> {

@@ -8,7 +8,8 @@ use pde_solvers::{Integrator, Outcome, Real, System};
 
 use super::operator::Operator;
 use crate::error::check_size;
-use crate::{Pod, Result, Scalar};
+use crate::linalg::product;
+use crate::{Result, Scalar};
 
 /// The maps between full states and reduced coordinates.
 #[derive(Clone, Debug)]
@@ -20,13 +21,18 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub(super) fn of<T: Scalar>(pod: &Pod<T>) -> Self {
-        let mean = pod.mean_columns();
-        let compress = Operator::new(pod.test_basis().adjoint().to_owned().as_ref());
+    /// The maps q = `test`ᴴ (x − m) and x = m + `basis` q, where m is the one column of `mean`, if
+    /// it has one.
+    pub(super) fn new<T: Scalar>(
+        basis: MatRef<'_, T>,
+        test: MatRef<'_, T>,
+        mean: MatRef<'_, T>,
+    ) -> Self {
+        let compress = Operator::new(test.adjoint().to_owned().as_ref());
         Self {
-            compress: compress.plus((-pod.project(mean)).as_ref()),
-            reconstruct: Operator::new(pod.basis()).plus(mean),
-            dimension: pod.basis().nrows() * T::PARTS,
+            compress: compress.plus((-product(test.adjoint(), mean)).as_ref()),
+            reconstruct: Operator::new(basis).plus(mean),
+            dimension: basis.nrows() * T::PARTS,
         }
     }
 }

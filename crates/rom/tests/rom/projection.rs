@@ -2,13 +2,15 @@
 
 use rom::faer::{Mat, MatRef};
 use rom::pde_solvers::{
-    Burgers, Composition, Control, DormandPrince, Integrator, Lanes, Nls, Real, Splitting, System,
-    snapshots,
+    Burgers, Composition, Control, DormandPrince, ExponentialAdams, Integrator, Lanes, Nls, Real,
+    Splitting, System, snapshots,
 };
 use rom::{
     Complex64, ConservingNls, Deim, Error, Focusing, Galerkin, Pod, PodDeim, PodOptions, Pointwise,
     Rank, Scalar, Selection,
 };
+
+use crate::common::assert_close;
 
 const NODES: usize = 30;
 
@@ -125,7 +127,8 @@ fn a_diverged_sample_gives_its_time_and_spares_its_neighbours() {
     let initial = Mat::from_fn(NODES, 11, |node, sample| bump(height(sample))[node]);
     let mut solver = model.solver(Reaction { diffusivity: Lanes::ZERO }, integrator());
     let together = solver.predict(initial.as_ref(), &times(0.5), |system, samples| {
-        system.terms.diffusivity = Lanes::from_fn(|lane| diffusivity(samples.start + lane));
+        let diffusivity = Lanes::from_fn(|lane| diffusivity(samples.start + lane));
+        system.set_terms(Reaction { diffusivity });
     });
     for (sample, result) in together.unwrap().into_iter().enumerate() {
         if sample == 2 {
@@ -137,6 +140,18 @@ fn a_diverged_sample_gives_its_time_and_spares_its_neighbours() {
         alone.solve(&mut state, &times(0.5)).unwrap().check(0).unwrap();
         assert_eq!(result.unwrap().col_as_slice(40), state);
     }
+}
+
+#[test]
+fn stiff_diffusion_takes_few_exponential_steps() {
+    let (model, stiff) =
+        (reaction_model(12, &PodOptions::default()), Reaction { diffusivity: 3e3 });
+    let (mut explicit, mut exponential) = (bump(0.5), bump(0.5));
+    let slow = model.solver(stiff.clone(), integrator()).solve(&mut explicit, &[0.0, 0.5]).unwrap();
+    let mut solver = model.solver(stiff, ExponentialAdams::new(Control::tolerance(1e-9)));
+    let fast = solver.solve(&mut exponential, &[0.0, 0.5]).unwrap();
+    assert_close(&exponential, &explicit, 1e-6);
+    assert!(30 * fast.steps(0) < slow.steps(0), "{fast:?} {slow:?}");
 }
 
 #[test]
@@ -156,7 +171,7 @@ fn galerkin_projection_follows_burgers() {
     let mut solver = Galerkin::solver(&pod, system(0.2), integrator()).unwrap();
     let mut state = [0.0; 31];
     solver.solve(&mut state, &[0.0, 0.2]).unwrap().check(0).unwrap();
-    crate::common::assert_close(&state, &run(0.2)[40 * 31..], 1e-4);
+    assert_close(&state, &run(0.2)[40 * 31..], 1e-4);
 }
 
 fn nls() -> Nls {

@@ -11,6 +11,7 @@ macro_rules! manual {
 manual! {
     operator_inference: "docs/operator-inference.md",
     reduced_models: "docs/reduced-models.md",
+    hierarchy: "docs/hierarchy.md",
     solvers: "docs/solvers.md",
     estimators: "docs/estimators.md",
 }

@@ -6,9 +6,13 @@
 
 use std::f64::consts::PI;
 
-use mfmc::{Candidate, Distribution, Hierarchy, Inputs, Model, ModelError, Trained, batch};
-use pde_solvers::{Control, DormandPrince, Integrator, LANES, Lanes, Real, System, snapshots};
-use rom::faer::MatRef;
+use mfmc::{
+    Candidate, Distribution, Hierarchy, Inputs, Model, ModelError, Outcome, Trained, batch,
+};
+use pde_solvers::{
+    Control, DormandPrince, Integrator, LANES, Lanes, Real, Snapshots, System, snapshots,
+};
+use rom::faer::Mat;
 use rom::{Deim, Pod, PodDeim, Pointwise, Rank, Selection};
 
 const NODES: usize = 256;
@@ -16,6 +20,7 @@ const INPUTS: usize = 7;
 const SPAN: [f64; 2] = [0.0, 3.0];
 
 /// The equation on equal cells, for one sample (`f64`) or a sample in each SIMD lane (`Lanes`).
+#[derive(Clone)]
 struct AllenCahn<V> {
     nodes: usize,
     diffusivity: V,
@@ -68,13 +73,14 @@ fn start(nodes: usize, rows: &[f64]) -> (AllenCahn<Lanes>, Vec<Lanes>) {
     (AllenCahn { nodes, diffusivity: input(0) }, state)
 }
 
-/// A model, from a way to make each worker's solver, which takes a pack of samples to t = 3.
-fn model<S>(nodes: usize, solver: impl Fn() -> S + Sync) -> impl Model
+/// A model, from a solver that takes a pack of samples to t = 3. Each worker gets a copy of it.
+/// A sample that fails ends as NaN, which is all that `mfmc` needs to know.
+fn model<S>(nodes: usize, solve: S) -> impl Model
 where
-    S: FnMut(AllenCahn<Lanes>, &mut [Lanes]) -> Result<(), ModelError> + Send,
+    S: FnMut(AllenCahn<Lanes>, &mut [Lanes]) -> Result<(), ModelError> + Clone + Send + Sync,
 {
     batch(1, move || {
-        let mut solve = solver();
+        let mut solve = solve.clone();
         move |rows: &[f64], outputs: &mut [f64]| {
             for (rows, outputs) in rows.chunks(LANES * INPUTS).zip(outputs.chunks_mut(LANES)) {
                 let (equation, mut state) = start(nodes, rows);
@@ -87,47 +93,33 @@ where
     })
 }
 
-/// The solver on a grid. A sample that fails ends as NaN, which is all that `mfmc` needs to know.
 fn on_grid(nodes: usize, tolerance: f64) -> impl Model {
-    let solver = move || {
-        let mut integrator = DormandPrince::new(Control::tolerance(tolerance));
-        move |mut equation: AllenCahn<Lanes>, state: &mut [Lanes]| {
-            Ok(integrator.integrate(&mut equation, state, &SPAN, |_, _| {}).map(drop)?)
-        }
-    };
-    model(nodes, solver).named(format!("{nodes} nodes"))
+    let mut integrator = DormandPrince::new(Control::tolerance(tolerance));
+    model(nodes, move |mut equation, state| {
+        Ok(integrator.integrate(&mut equation, state, &SPAN, |_, _| {}).map(drop)?)
+    })
 }
 
-/// POD-DEIM models of two ranks, from the trajectories of eight rows of inputs.
+/// A POD-DEIM model of 16 modes and 24 points, from the trajectories of eight rows of inputs.
 fn reduce(rows: &[f64]) -> Trained<'static> {
     let (mut equation, mut state) = start(NODES, rows);
     let times: Vec<f64> = (0..=20).map(|k| SPAN[1] * f64::from(k) / 20.0).collect();
     let mut integrator = DormandPrince::new(Control::tolerance(1e-6));
     let runs = snapshots(&mut integrator, &mut equation, &mut state, &times)?;
-    let states: Vec<f64> = runs.iter().flat_map(|run| run.states.clone()).collect();
-    let terms: Vec<f64> = runs.iter().flat_map(|run| run.nonlinear.clone()).collect();
-    let pod = |columns: &[f64], rank| {
-        let matrix = MatRef::from_column_major_slice(columns, NODES, columns.len() / NODES);
-        Pod::fit(matrix, Rank::AtMost(rank))
+    let pod = |of: fn(&Snapshots<f64>) -> &[f64], rank| {
+        let columns: Vec<&[f64]> = runs.iter().flat_map(|run| of(run).chunks(NODES)).collect();
+        Pod::fit(Mat::from_fn(NODES, columns.len(), |i, j| columns[j][i]).as_ref(), rank)
     };
+    let states = pod(|run| &run.states, Rank::AtMost(16))?;
+    let deim = Deim::fit(pod(|run| &run.nonlinear, Rank::AtMost(24))?.basis(), Selection::Pivoted)?;
+    let reduced = PodDeim::fit(&states, &deim, &mut AllenCahn { nodes: NODES, diffusivity: 1.0 })?;
 
-    let mut models: Vec<Box<dyn Model>> = Vec::new();
-    for rank in [12, 20] {
-        let deim = Deim::fit(pod(&terms, rank + 8)?.basis(), Selection::Pivoted)?;
-        let unit = || AllenCahn { nodes: NODES, diffusivity: 1.0 };
-        let reduced = PodDeim::fit(&pod(&states, rank)?, &deim, &mut unit())?;
-        let solver = move || {
-            let integrator = DormandPrince::new(Control::tolerance(1e-3));
-            let idle = AllenCahn { nodes: NODES, diffusivity: Lanes::ZERO };
-            let mut solver = reduced.solver(idle, integrator);
-            move |equation, state: &mut [Lanes]| {
-                solver.system_mut().terms = equation;
-                Ok(solver.solve(state, &SPAN).map(drop)?)
-            }
-        };
-        models.push(Box::new(model(NODES, solver).named(format!("POD-DEIM, rank {rank}"))));
-    }
-    Ok(models)
+    let mut solver = reduced.solver(equation, DormandPrince::new(Control::tolerance(1e-3)));
+    let reduced = model(NODES, move |equation, state| {
+        solver.system_mut().terms = equation;
+        Ok(solver.solve(state, &SPAN).map(drop)?)
+    });
+    Ok(vec![Box::new(reduced.named("POD-DEIM"))])
 }
 
 fn main() -> mfmc::Result<()> {
@@ -135,19 +127,15 @@ fn main() -> mfmc::Result<()> {
     distributions[0] = Distribution::Uniform { lower: 0.002, upper: 0.004 };
     let inputs = Inputs::new(distributions)?;
 
-    let mut hierarchy = Hierarchy::new(&inputs, on_grid(NODES, 1e-6));
-    hierarchy.candidates.push(Candidate::ready(on_grid(32, 1e-3)));
+    let mut hierarchy = Hierarchy::new(&inputs, on_grid(NODES, 1e-6).named("full model"));
+    hierarchy.candidates.push(Candidate::ready(on_grid(32, 1e-3).named("coarse grid")));
     hierarchy.candidates.push(Candidate::trained(LANES, 3.0 * LANES as f64, reduce));
-    let outcome = hierarchy.run(1e-4)?;
+    let Outcome { results, seconds, .. } = hierarchy.run(1e-4)?;
 
-    let output = &outcome.results.outputs[0];
-    println!("mean {:.5} ± {:.5}", output.mean.estimate, output.mean.std_error);
-    let solves = output.variance.estimate / output.mean.std_error.powi(2);
-    println!("in {:.2} s; plain Monte Carlo needs {solves:.1e} solves", outcome.seconds.total);
-    for trial in &outcome.trials {
-        let verdict = if trial.chosen { "chosen" } else { "left out" };
-        let (cost, unexplained) = (trial.relative_cost, trial.unexplained);
-        println!("{verdict:8}  cost {cost:.1e}  1 − ρ² {unexplained:.1e}  {}", trial.name);
+    let mean = results.outputs[0].mean;
+    println!("mean {:.5} ± {:.5}, in {:.2} s", mean.estimate, mean.std_error, seconds.total);
+    for model in results.models {
+        println!("{:8} runs of the {}", model.evaluations, model.name);
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The report's section on the automatic hierarchy: time to accuracy, and the mean fields.
 
-use mfmc::{OutputResults, Seconds};
+use mfmc::{ModelResults, OutputResults, Seconds};
 use pde_solvers::{Burgers, Nls};
 use report::{Axis, Bars, Cell, Figure, Page, Panel, Series, Style, Table, number};
 use serde::Serialize;
@@ -11,9 +11,9 @@ use super::{estimate, estimate_output};
 use crate::{Case, Equation, Output, Result};
 
 /// The targets below a case's tightest, as the solves that plain Monte Carlo needs for them.
-const SOLVES: [f64; 7] = [1e2, 3e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+const SOLVES: [f64; 8] = [3e1, 1e2, 3e2, 1e3, 1e4, 1e5, 1e6, 1e7];
 /// All the targets of a quick run.
-const QUICK_SOLVES: [f64; 2] = [1e2, 1e4];
+const QUICK_SOLVES: [f64; 3] = [3e1, 2e2, 1e4];
 
 /// The measurements behind the section.
 #[derive(Debug, Clone, Serialize)]
@@ -39,7 +39,7 @@ struct Point {
     plain_seconds: f64,
     seconds: Seconds,
     mean: mfmc::Estimate,
-    models: Vec<String>,
+    models: Vec<ModelResults>,
 }
 
 /// The statistics of the final state at every node.
@@ -97,8 +97,9 @@ impl Section {
         page.table(
             &self.table(),
             "The tightest target of each case. Break-even is the error below which the hierarchy \
-             is faster; above about that it runs plain Monte Carlo itself.",
+             is faster, interpolated between the targets in the next figure.",
         );
+        page.table(&self.choices(), "The models chosen there, and their runs after training.");
         let panels = |panel: fn(&Curve) -> Panel| self.curves.iter().map(panel).collect();
         page.figure(
             &Figure::new(3, panels(Curve::time_to_accuracy)),
@@ -123,7 +124,6 @@ impl Section {
             "Seconds",
             "Gain",
             "Break-even",
-            "Models chosen",
         ]);
         for Curve { case, points, break_even } in &self.curves {
             let last = &points[points.len() - 1];
@@ -131,8 +131,21 @@ impl Section {
             let mut row =
                 labelled(*case, &[rmse, plain_solves, plain_seconds, seconds.total, last.gain()]);
             row.push(break_even.map_or("never".into(), |rmse| Cell::Rounded(rmse, 2)));
-            row.push(last.models.join("; ").into());
             table.row(row);
+        }
+        table
+    }
+
+    fn choices(&self) -> Table {
+        let mut table = Table::new(["Case", "Model", "Relative cost", "Runs"]);
+        for Curve { case, points, .. } in &self.curves {
+            let models = &points[points.len() - 1].models;
+            for model in models {
+                let cost = model.cost.zip(models[0].cost).map(|(own, full)| own / full);
+                let cost = cost.map_or(Cell::Empty, |cost| Cell::Rounded(cost, 2));
+                let (case, name) = (case.to_string().into(), model.name.as_str().into());
+                table.row([case, name, cost, Cell::Count(model.evaluations)]);
+            }
         }
         table
     }
@@ -161,7 +174,7 @@ impl Curve {
                 plain_seconds: plain.seconds(rmse),
                 seconds: outcome.seconds,
                 mean: outcome.results.outputs[0].mean,
-                models: outcome.results.models.into_iter().map(|model| model.name).collect(),
+                models: outcome.results.models,
             })
         };
         let points = targets.into_iter().map(point).collect::<Result<Vec<_>>>()?;
@@ -229,11 +242,16 @@ impl Field {
     }
 
     fn line(&self, label: &str, style: Style, value: impl Fn(&Node) -> f64) -> Series {
-        Series::new(label, style, self.nodes.iter().map(|node| [node.position, value(node)]))
+        Series::new(label, style, self.shown().map(|node| [node.position, value(node)]))
+    }
+
+    /// The nodes near the wave, without the boundaries, where Burgers' state is an input itself.
+    fn shown(&self) -> impl Iterator<Item = &Node> {
+        self.nodes[1..self.nodes.len() - 1].iter().filter(|node| node.position.abs() <= 8.0)
     }
 
     fn band(&self) -> Panel {
-        let band = self.nodes.iter().map(|node| [-2.0, 2.0].map(|k| node.mean + k * node.std_dev));
+        let band = self.shown().map(|node| [-2.0, 2.0].map(|k| node.mean + k * node.std_dev));
         let mean = self.line("", Style::Line, |node| node.mean).band(band);
         let state = if self.case.equation() == Equation::Nls {
             "|u| at t = π"

@@ -18,7 +18,7 @@ pub(super) enum Offer<'a> {
 type Train<'a> = Box<dyn FnOnce(&[f64]) -> Trained<'a> + 'a>;
 
 /// The cost that is assumed for a model that has not been timed, over that of the full model.
-const ASSUMED_COST: f64 = 0.25;
+pub(super) const ASSUMED_COST: f64 = 0.25;
 
 impl<'a> Candidate<'a> {
     /// A model that needs no training, such as the solver on a coarser grid or with longer steps.
@@ -36,6 +36,14 @@ impl<'a> Candidate<'a> {
         train: impl FnOnce(&[f64]) -> Trained<'a> + 'a,
     ) -> Self {
         Self(Offer::Trainable { samples, runs, train: Box::new(train) })
+    }
+
+    /// The model, if it needs no training.
+    pub(super) fn model(&self) -> Option<&dyn Model> {
+        match &self.0 {
+            Offer::Ready(model) => Some(&**model),
+            Offer::Trainable { .. } => None,
+        }
     }
 
     /// The seconds that it should take to train the candidate and run it on the pilot.

@@ -13,7 +13,7 @@ mod training;
 use std::time::Instant;
 
 pub use candidate::{Candidate, Trained};
-use loose::{PLAIN_LIMIT, PROBE, shortcut};
+use loose::Start;
 use roster::Roster;
 use serde::Serialize;
 use training::{Ensemble, Trainer};
@@ -133,20 +133,13 @@ impl<'a, 'm> Hierarchy<'a, 'm> {
         let (goal, study) = (Goal::Rmse(rmse), Study { seed, progress, ..Study::new(inputs) });
         goal.check()?;
         let mut seconds = Seconds::default();
-        let alone = Models::new(&[&*model])?;
-        let probe = timed(&mut seconds.pilot, || study.pilot(&alone, PROBE))?;
-        if let Some(outcome) = shortcut(&study, &*model, &candidates, &probe, rmse, &mut seconds)? {
-            return Ok(outcome);
-        }
-        let probe = timed(&mut seconds.pilot, || loose::grow(&study, &alone, probe, rmse))?;
-        let runs = plain_runs(&probe, rmse);
-        if runs <= PLAIN_LIMIT {
-            let results = timed(&mut seconds.sampling, || study.run_from(&alone, probe, goal))?;
-            return Ok(Outcome { results, trials: Vec::new(), failures: Vec::new(), seconds });
-        }
-        drop(alone);
-        let roster = Roster::new(&study, &*model, &probe);
-        sample(Trainer::new(roster, model, runs, seconds).run(candidates)?, goal)
+        let pilot = match loose::start(&study, &*model, &candidates, rmse, &mut seconds)? {
+            Start::Finished(outcome) => return Ok(*outcome),
+            Start::Train(pilot) => pilot,
+        };
+        let roster = Roster::new(&study, &model.info(), &pilot);
+        let trainer = Trainer::new(roster, model, plain_runs(&pilot, rmse), seconds);
+        sample(trainer.run(candidates)?, goal)
     }
 }
 

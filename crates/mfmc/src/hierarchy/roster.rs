@@ -3,7 +3,7 @@
 use super::Trial;
 use crate::error::Result;
 use crate::inputs::{Points, Stream};
-use crate::model::Model;
+use crate::model::ModelInfo;
 use crate::models::Models;
 use crate::pilot::Pilot;
 use crate::runner::{Request, Runner};
@@ -31,9 +31,9 @@ pub(super) struct Roster<'a> {
 }
 
 impl<'a> Roster<'a> {
-    pub(super) fn new(study: &'a Study<'a>, full: &dyn Model, probe: &Pilot) -> Self {
+    pub(super) fn new(study: &'a Study<'a>, full: &ModelInfo, probe: &Pilot) -> Self {
         let (name, cost, outputs) =
-            (full.info().label(0), probe.costs()[0], probe.runs(0, probe.points()).to_vec());
+            (full.label(0), probe.costs()[0], probe.runs(0, probe.points()).to_vec());
         let records = vec![Record { name, cost, unexplained: 0.0, outputs, mean: None }];
         Self { study, samples: probe.samples(), records }
     }
@@ -45,11 +45,21 @@ impl<'a> Roster<'a> {
         let draw = |samples: usize| self.draw(Stream::PILOT, samples);
         let outputs = self.run(models, index, &draw(self.samples))?;
         let cost = info.cost.map_or_else(|| models.measured_cost(index, &draw), Ok)?;
-        let both = vec![self.records[0].outputs.clone(), outputs.clone()];
-        let pair = Pilot::from_outputs(both, self.samples, &[self.records[0].cost, cost])?;
-        let (name, unexplained) = (info.label(index), unexplained(&pair));
+        let (name, unexplained) = (info.label(index), self.unexplained(outputs.clone())?);
         self.records.push(Record { name, cost, unexplained, outputs, mean: info.mean });
         Ok(())
+    }
+
+    /// The part of the full model's variance that another's outputs on the pilot do not explain.
+    pub(super) fn unexplained(&self, outputs: Vec<f64>) -> Result<f64> {
+        let both = vec![self.records[0].outputs.clone(), outputs];
+        let pair = Pilot::from_outputs(both, self.samples, &[1.0; 2])?;
+        let (mut left, mut total) = (0.0, f64::MIN_POSITIVE);
+        for covariance in (0..pair.outputs()).map(|output| pair.covariance(output)) {
+            left += covariance.variance(0) * (1.0 - covariance.correlation(0, 1).powi(2));
+            total += covariance.variance(0);
+        }
+        Ok(left / total)
     }
 
     /// The first `samples` inputs of a stream.
@@ -89,14 +99,4 @@ impl<'a> Roster<'a> {
         };
         self.records.iter().enumerate().skip(1).map(trial).collect()
     }
-}
-
-/// The part of the first model's variance that the second does not explain, over all outputs.
-fn unexplained(pair: &Pilot) -> f64 {
-    let (mut left, mut total) = (0.0, f64::MIN_POSITIVE);
-    for covariance in (0..pair.outputs()).map(|output| pair.covariance(output)) {
-        left += covariance.variance(0) * (1.0 - covariance.correlation(0, 1).powi(2));
-        total += covariance.variance(0);
-    }
-    left / total
 }

@@ -61,6 +61,8 @@ struct Fitted {
     surrogate: Surrogate,
     source: usize,
     samples: usize,
+    /// The part of its source's variance that it leaves.
+    error: f64,
 }
 
 /// The next training of the surrogate: on which model, and for how many seconds.
@@ -114,7 +116,7 @@ impl<'a, 'm> Trainer<'a, 'm> {
                 break;
             }
         }
-        if let Some(Fitted { surrogate, source, samples }) = self.best {
+        if let Some(Fitted { surrogate, source, samples, .. }) = self.best {
             let Roster { study, records, .. } = &self.ensemble.roster;
             let (source, terms) = (&records[source].name, surrogate.terms());
             let name = format!("surrogate of {source} ({terms} terms, {samples} samples)");
@@ -179,23 +181,32 @@ impl<'a, 'm> Trainer<'a, 'm> {
         self.samples *= 2;
         self.hope = (0.5 * self.hope).max(LEAST_HOPE);
         match fitted {
-            Ok(surrogate) => self.keep_if_better(Fitted { surrogate, source, samples }),
+            Ok(surrogate) => self.keep_if_better(surrogate, source, samples)?,
             Err(error) => failures.push(error.to_string()),
         }
         Ok(())
     }
 
-    fn keep_if_better(&mut self, fitted: Fitted) {
-        let error = fitted.surrogate.error();
-        if self.production(fitted.source, error) < self.forecast() {
+    /// A few held-out samples can flatter a surrogate, so the pilot gives a second opinion.
+    fn keep_if_better(
+        &mut self,
+        surrogate: Surrogate,
+        source: usize,
+        samples: usize,
+    ) -> Result<()> {
+        let roster = &self.ensemble.roster;
+        let on_pilot = surrogate.predict(&roster.draw(Stream::PILOT, roster.samples))?;
+        let error = surrogate.error().max(roster.unexplained(on_pilot)? - self.unexplained(source));
+        if self.production(source, error) < self.forecast() {
             self.hope = (1.0 - error / self.error()).max(self.hope).min(MOST_HOPE);
-            self.best = Some(fitted);
+            self.best = Some(Fitted { surrogate, source, samples, error });
         }
+        Ok(())
     }
 
-    /// The part of its source's variance that the best surrogate leaves.
+    /// The error of the best surrogate.
     fn error(&self) -> f64 {
-        self.best.as_ref().map_or(1.0, |best| best.surrogate.error())
+        self.best.as_ref().map_or(1.0, |best| best.error)
     }
 
     fn cost(&self, model: usize) -> f64 {

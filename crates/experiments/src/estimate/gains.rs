@@ -42,7 +42,7 @@ pub(super) fn tight_target(case: Case) -> f64 {
 
 /// The target at which its errors are checked, which keeps it well above the reference's own error.
 fn loose_target(case: Case) -> f64 {
-    5.0 * tight_target(case)
+    10.0 * tight_target(case)
 }
 
 /// Runs the command.

@@ -135,7 +135,7 @@ fn targets(trials: &[Trial]) -> Result<Table> {
 }
 
 fn percent(fraction: f64) -> Cell {
-    Cell::Rounded(100.0 * fraction, 3)
+    Cell::Rounded(100.0 * fraction, 4)
 }
 
 /// An ensemble with its budget, in high-fidelity runs.

@@ -73,12 +73,6 @@ impl Session {
         self.study.job().draw(stream, samples).expect("the study was checked")
     }
 
-    /// The inputs of a sample, for a message.
-    pub(crate) fn describe(&self, stream: Stream, sample: u64) -> String {
-        let inputs = self.study.input_names.iter().zip(self.draw(stream, sample..sample + 1));
-        Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value:?}"))).join(", ")
-    }
-
     /// The batches to run at once. Dakota drivers often share scratch files, and most UM-Bridge
     /// servers answer one call at a time.
     pub(crate) fn default_jobs(&self) -> usize {

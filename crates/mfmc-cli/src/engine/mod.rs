@@ -1,5 +1,6 @@
 //! Carries out the runs that a round lacks, here or on Slurm, and stores each batch as it ends.
 
+mod batch;
 mod local;
 mod outcomes;
 mod progress;
@@ -7,18 +8,18 @@ mod queue;
 pub(crate) mod slurm;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use mfmc::{Request, Stream};
-use serde::{Deserialize, Serialize};
 
 use crate::interrupt;
 use crate::session::{Model, Session};
 use crate::simulator::Simulator;
 use crate::store::{SeriesId, Store, gaps};
+use batch::{Batch, Part};
 use local::Workers;
 use progress::Progress;
 use queue::Queue;
@@ -42,25 +43,6 @@ const MAX_TRIALS: usize = 5;
 
 /// The requests of a round, by series.
 pub(crate) type Round = BTreeMap<SeriesId, Request>;
-
-/// Consecutive samples of one series.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Batch {
-    series: SeriesId,
-    samples: Range<u64>,
-    /// How often this one sample has failed.
-    failures: u32,
-}
-
-impl Batch {
-    fn size(&self) -> u64 {
-        self.samples.end - self.samples.start
-    }
-
-    fn inputs(&self, session: &Session, round: &Round) -> Vec<f64> {
-        session.draw(round[&self.series].stream, self.samples.clone())
-    }
-}
 
 /// The error with which Ctrl-C ends a run.
 #[derive(Debug, thiserror::Error)]
@@ -113,7 +95,7 @@ fn complete(
     jobs: Option<usize>,
 ) -> Result<()> {
     let cluster = Cluster::resume(&session.out, session.study.max_tasks, jobs)?;
-    let mut queues = vec![Queue::default(); session.models.len()];
+    let mut unstarted = vec![Batch::default(); session.models.len()];
     let mut missing = vec![0; session.models.len()];
     for (&series, request) in round {
         if session.models[request.model].simulator.is_none() {
@@ -123,10 +105,11 @@ fn complete(
         for gap in store.missing(series, request.indices.clone())? {
             missing[request.model] += gap.end - gap.start;
             for samples in gaps(gap, queued.clone()) {
-                queues[request.model].push(Batch { series, samples, failures: 0 });
+                unstarted[request.model].parts.push(Part { series, samples });
             }
         }
     }
+    let queues = unstarted.into_iter().map(Queue::new).collect();
     let mut progress = Progress::new(title, missing);
     for (index, model) in session.models.iter().enumerate() {
         progress.advance(index, 0, store.timing(&model.fingerprint)?.cost());
@@ -169,12 +152,12 @@ impl Engine<'_> {
             }
             if let Some((batch, outcome)) = self.workers.wait(Duration::from_millis(100)) {
                 self.keep(&batch, &outcome)?;
-                self.follow_up(batch, outcome)?;
+                self.follow_up(&batch, outcome)?;
             }
             while let Some((task, batch, outcome)) = self.cluster.next_ended()? {
                 self.keep(&batch, &outcome)?;
                 self.cluster.forget(task)?;
-                self.follow_up(batch, outcome)?;
+                self.follow_up(&batch, outcome)?;
             }
             self.progress.show();
         }

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-use mfmc::Request;
 
-use super::{Batch, Engine, Interrupted};
+use super::{Batch, Engine, Interrupted, Part};
 use crate::interrupt;
 use crate::simulator::{Failure, Outcome, Outputs, quoting};
 use crate::store::{SeriesId, gaps};
@@ -19,60 +18,55 @@ impl Engine<'_> {
     /// High-fidelity rows that are not finite are left out, so that the next run tries them again.
     pub(super) fn keep(&mut self, batch: &Batch, outcome: &Outcome) -> Result<()> {
         let (store, outputs) = (self.store, &outcome.outputs);
-        let finished = batch.samples.start..batch.samples.start + outputs.row_count();
-        let Some(model) = store.model_of(batch.series)?.filter(|_| !finished.is_empty()) else {
-            return Ok(());
-        };
-        let missing_before = self.count_needed(batch.series, &finished)?;
-        let offset = |sample: u64| (sample - finished.start) as usize * outputs.names.len();
+        let finished = batch.finished(outputs);
+        let Some((first, _)) = finished.first() else { return Ok(()) };
+        let Some(model) = store.model_of(first.series)? else { return Ok(()) };
+        let needed = batch.within(self.round);
+        let missing_before = self.count_missing(&needed)?;
 
         store.wait_for_disk(outcome.seconds > WORTH_A_FLUSH)?;
         store.transaction(|| {
             store.note_output_names(&model, &outputs.names)?;
             store.note_batch(&model, outputs.row_count(), outcome.seconds)?;
-            for part in gaps(finished.clone(), self.not_finite(batch, outputs)) {
-                let values = &outputs.values[offset(part.start)..offset(part.end)];
-                store.insert(batch.series, part, values)?;
+            for (part, rows) in &finished {
+                self.insert(part, rows, &outputs.names)?;
             }
             self.note_written_files()
         })?;
 
-        if let Some(request) = self.round.get(&batch.series) {
-            let new = missing_before - self.count_needed(batch.series, &finished)?;
-            self.progress.advance(request.model, new, store.timing(&model)?.cost());
+        if let Some(part) = needed.parts.first() {
+            let new = missing_before - self.count_missing(&needed)?;
+            self.progress.advance(
+                self.round[&part.series].model,
+                new,
+                store.timing(&model)?.cost(),
+            );
         }
         Ok(())
     }
 
     /// Queues what a batch left undone, or stops the run.
-    pub(super) fn follow_up(&mut self, batch: Batch, outcome: Outcome) -> Result<()> {
-        let Some(request) = self.round.get(&batch.series) else { return Ok(()) };
-        let name = &self.session.models[request.model].settings.name;
-        if let Some(samples) = self.not_finite(&batch, &outcome.outputs).first() {
-            let input = self.session.describe(request.stream, samples.start);
-            let problem = format!(
-                "model {name:?} gave NaN or infinity for {input}. Dropping a sample of the \
-                 high-fidelity model would bias the estimate, so fix the model or narrow the inputs"
-            );
-            bail!(quoting(&problem, &outcome.outputs.log));
-        }
-        let undone = batch.samples.start + outcome.outputs.row_count()..batch.samples.end;
-        let undone = Batch { samples: overlap(&undone, &request.indices), ..batch };
-        match outcome.failure.filter(|_| undone.size() > 0) {
-            None => {}
-            Some(_) if interrupt::is_raised() => return Err(Interrupted.into()),
-            Some(Failure::Unsent) => self.queues[request.model].push(undone),
-            Some(Failure::Setup(problem)) => bail!("model {name:?} {problem}"),
-            Some(failure) => self.retry(request, undone, &failure.to_string())?,
+    pub(super) fn follow_up(&mut self, batch: &Batch, outcome: Outcome) -> Result<()> {
+        self.refuse_not_finite(batch, &outcome.outputs)?;
+        let [_, undone] = batch.split(outcome.outputs.row_count());
+        let undone = undone.within(self.round);
+        let (Some(failure), Some(first)) = (outcome.failure, undone.parts.first()) else {
+            return Ok(());
+        };
+        let model = self.round[&first.series].model;
+        match failure {
+            _ if interrupt::is_raised() => return Err(Interrupted.into()),
+            Failure::Unsent => self.queues[model].push(undone),
+            Failure::Setup(problem) => bail!("model {:?} {problem}", self.name(model)),
+            failure => self.retry(model, undone, &failure.to_string())?,
         }
         Ok(())
     }
 
-    fn retry(&mut self, request: &Request, batch: Batch, problem: &str) -> Result<()> {
-        let settings = &self.session.models[request.model].settings;
-        let name = &settings.name;
-        if batch.size() == 1 && batch.failures >= settings.retries {
-            let input = self.session.describe(request.stream, batch.samples.start);
+    fn retry(&mut self, model: usize, batch: Batch, problem: &str) -> Result<()> {
+        let name = self.name(model);
+        if batch.size() == 1 && batch.failures >= self.session.models[model].settings.retries {
+            let input = self.describe(batch.parts[0].series, batch.parts[0].samples.start);
             let attempts = batch.failures + 1;
             bail!(
                 "model {name:?} failed on attempt {attempts} of {attempts} for {input}. It \
@@ -81,30 +75,63 @@ impl Engine<'_> {
         }
         let summary = problem.lines().next().unwrap_or_default();
         self.progress.note(&format!("warning: model {name:?} {summary}; trying again"));
-        self.queues[request.model].retry(batch);
+        self.queues[model].retry(batch);
         Ok(())
     }
 
-    /// How many of these samples the round needs and the store lacks.
-    fn count_needed(&self, series: SeriesId, samples: &Range<u64>) -> Result<u64> {
-        match self.round.get(&series) {
-            Some(request) => self.store.count_missing(series, overlap(samples, &request.indices)),
-            None => Ok(0),
+    fn insert(&self, part: &Part, rows: &[f64], names: &[String]) -> Result<()> {
+        let offset = |sample: u64| (sample - part.samples.start) as usize * names.len();
+        for samples in gaps(part.samples.clone(), self.not_finite(part, rows, names)) {
+            let values = &rows[offset(samples.start)..offset(samples.end)];
+            self.store.insert(part.series, samples, values)?;
         }
+        Ok(())
+    }
+
+    fn refuse_not_finite(&self, batch: &Batch, outputs: &Outputs) -> Result<()> {
+        for (part, rows) in batch.finished(outputs) {
+            if let Some(samples) = self.not_finite(&part, rows, &outputs.names).first() {
+                let (name, input) = (self.name(0), self.describe(part.series, samples.start));
+                let problem = format!(
+                    "model {name:?} gave NaN or infinity for {input}. Dropping a high-fidelity \
+                     sample would bias the estimate, so fix the model or narrow the inputs"
+                );
+                bail!(quoting(&problem, &outputs.log));
+            }
+        }
+        Ok(())
     }
 
     /// The samples at which the high-fidelity model has no finite value of an output in use.
-    fn not_finite(&self, batch: &Batch, outputs: &Outputs) -> Vec<Range<u64>> {
-        let is_high_fidelity = self.round.get(&batch.series).is_some_and(|it| it.model == 0);
-        if !is_high_fidelity || outputs.values.is_empty() {
+    fn not_finite(&self, part: &Part, rows: &[f64], names: &[String]) -> Vec<Range<u64>> {
+        if self.round.get(&part.series).is_none_or(|request| request.model != 0) {
             return Vec::new();
         }
-        let columns = self.session.columns(&self.session.models[0], &outputs.names, &outputs.names);
         // An output that is missing is reported at the end of the round.
-        let columns = columns.unwrap_or_default();
-        let rows = (batch.samples.start..).zip(outputs.values.chunks(outputs.names.len()));
+        let columns =
+            self.session.columns(&self.session.models[0], names, names).unwrap_or_default();
+        let rows = part.samples.clone().zip(rows.chunks(names.len()));
         let bad = rows.filter(|(_, row)| columns.iter().any(|&column| !row[column].is_finite()));
         bad.map(|(sample, _)| sample..sample + 1).collect()
+    }
+
+    fn count_missing(&self, batch: &Batch) -> Result<u64> {
+        batch
+            .parts
+            .iter()
+            .map(|part| self.store.count_missing(part.series, part.samples.clone()))
+            .sum()
+    }
+
+    fn name(&self, model: usize) -> &str {
+        &self.session.models[model].settings.name
+    }
+
+    /// The inputs of a sample, for a message.
+    fn describe(&self, series: SeriesId, sample: u64) -> String {
+        let values = self.session.draw(self.round[&series].stream, sample..sample + 1);
+        let inputs = self.session.study.input_names.iter().zip(values);
+        Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value:?}"))).join(", ")
     }
 
     fn note_written_files(&self) -> Result<()> {
@@ -115,9 +142,4 @@ impl Engine<'_> {
         }
         Ok(())
     }
-}
-
-fn overlap(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
-    let start = a.start.max(b.start);
-    start..a.end.min(b.end).max(start)
 }

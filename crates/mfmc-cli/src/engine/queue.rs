@@ -2,40 +2,42 @@
 
 use std::collections::VecDeque;
 
-use super::Batch;
+use super::batch::Batch;
 
-#[derive(Debug, Clone, Default)]
 pub(super) struct Queue(VecDeque<Batch>);
 
 impl Queue {
+    pub(super) fn new(samples: Batch) -> Self {
+        let mut queue = Self(VecDeque::new());
+        queue.push(samples);
+        queue
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Puts a batch first in line.
     pub(super) fn push(&mut self, batch: Batch) {
-        self.0.push_back(batch);
+        if !batch.parts.is_empty() {
+            self.0.push_front(batch);
+        }
     }
 
     /// The next batch, of at most `size` samples.
     pub(super) fn take(&mut self, size: u64) -> Option<Batch> {
-        let mut batch = self.0.pop_front()?;
-        if batch.size() > size {
-            let cut = batch.samples.start + size;
-            self.0.push_front(Batch { samples: cut..batch.samples.end, ..batch });
-            batch.samples.end = cut;
-        }
-        Some(batch)
+        let [first, rest] = self.0.pop_front()?.split(size);
+        self.push(rest);
+        Some(first)
     }
 
-    /// Puts a failed batch first, in two halves. If one input is to blame, it ends up alone.
-    pub(super) fn retry(&mut self, batch: Batch) {
+    /// Queues a failed batch in two halves. If one input is to blame, it ends up alone.
+    pub(super) fn retry(&mut self, mut batch: Batch) {
         if batch.size() == 1 {
-            return self.0.push_front(Batch { failures: batch.failures + 1, ..batch });
+            batch.failures += 1;
         }
-        let half = batch.size() / 2;
-        self.0.push_front(batch);
-        if let Some(first) = self.take(half) {
-            self.0.push_front(first);
-        }
+        let [first, second] = batch.split(batch.size() / 2);
+        self.push(second);
+        self.push(first);
     }
 }

@@ -85,6 +85,17 @@ model = [
 }
 
 #[test]
+fn a_batch_spans_the_points_of_a_sobol_design() {
+    let folder = Folder::powers("", "");
+    folder.edit("budget = 60", "budget = 200\npilot = 10\nstatistics = [\"sobol\"]");
+    folder.edit("cost =", "batch = 1000\ncost =");
+    folder
+        .write("power.py", &(folder.read("power.py") + "open('calls.log', 'a').write('start\\n')"));
+    folder.succeed("run study.toml --pilot-only");
+    assert_eq!([folder.calls("5"), folder.calls("4"), folder.calls("start")], [30, 30, 2]);
+}
+
+#[test]
 fn a_dry_run_shows_what_the_run_then_does() {
     let folder = Folder::powers("", "");
     let pilot = folder.json("run study.toml --dry-run");

@@ -39,6 +39,8 @@ struct Task {
     batch: Batch,
     /// When Slurm first had it as completed, or not at all.
     gone_since: Option<Instant>,
+    /// Whether it had yet to start when Slurm was last asked.
+    was_pending: bool,
 }
 
 /// The tasks that have not been collected.
@@ -67,10 +69,7 @@ impl Cluster {
                 array.remove();
             }
             for (index, batch) in open {
-                tasks.insert(
-                    TaskId { array: array.clone(), index },
-                    Task { batch, gone_since: None },
-                );
+                tasks.insert(TaskId { array: array.clone(), index }, Task::new(batch));
             }
         }
         let now = Instant::now();
@@ -89,8 +88,8 @@ impl Cluster {
 
     /// The samples of a series that are with Slurm.
     pub(super) fn awaited(&self, series: SeriesId) -> Vec<Range<u64>> {
-        let batches = self.tasks.values().map(|task| &task.batch);
-        batches.filter(|batch| batch.series == series).map(|batch| batch.samples.clone()).collect()
+        let parts = self.tasks.values().flat_map(|task| &task.batch.parts);
+        parts.filter(|part| part.series == series).map(|part| part.samples.clone()).collect()
     }
 
     /// The names of the jobs with open tasks, separated by commas.
@@ -119,8 +118,7 @@ impl Cluster {
         client::submit(&array.folder, &array.name(), &indices, options)?;
         array.note_submitted()?;
         for (index, batch) in batches.into_iter().enumerate() {
-            self.tasks
-                .insert(TaskId { array: array.clone(), index }, Task { batch, gone_since: None });
+            self.tasks.insert(TaskId { array: array.clone(), index }, Task::new(batch));
         }
         self.last_submission = Instant::now();
         self.next_look = self.next_look.min(self.last_submission + Duration::from_secs(1));
@@ -192,10 +190,16 @@ impl Cluster {
 }
 
 impl Task {
+    fn new(batch: Batch) -> Self {
+        Self { batch, gone_since: None, was_pending: false }
+    }
+
     /// Whether a task that has no outcome, and this state in Slurm, will never have one.
     fn is_lost(&mut self, state: Option<&str>, array: &Array) -> bool {
+        let was_pending = std::mem::replace(&mut self.was_pending, state == Some("PENDING"));
         match state {
-            None if !array.was_submitted() => true,
+            // A task that ran stays listed for some minutes. One that is cancelled first does not.
+            None if was_pending || !array.was_submitted() => true,
             None | Some("COMPLETED") => {
                 self.gone_since.get_or_insert_with(Instant::now).elapsed() > FILE_DELAY
             }

@@ -91,7 +91,7 @@ impl Array {
         read(&self.file(index, "outcome"))
     }
 
-    /// The end of what Slurm and the task printed.
+    /// The end of what the task printed.
     pub(super) fn log(&self, index: usize) -> String {
         File::open(self.file(index, "log")).and_then(|file| tail(&file)).unwrap_or_default()
     }

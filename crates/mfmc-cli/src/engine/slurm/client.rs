@@ -34,7 +34,8 @@ pub(super) fn submit(folder: &Path, name: &str, indices: &str, options: &[String
     report::write_file(&script, include_str!("job.sh"))?;
     let mut sbatch = Command::new("sbatch");
     sbatch.args(options).arg(format!("--job-name={name}")).arg(format!("--array={indices}"));
-    sbatch.arg("--chdir").arg(folder).arg("--output=%a.log");
+    // The script opens its own log, because Slurm would expand a % in the folder's path.
+    sbatch.arg("--chdir").arg(folder).arg("--output=/dev/null");
     sbatch.arg(script).arg(std::env::current_exe()?).arg(folder);
     call(&mut sbatch).map(drop)
 }

@@ -32,9 +32,11 @@ pub(crate) struct Model {
 
 impl Session {
     pub(crate) fn new(study: Study, out: PathBuf, store: &Store) -> Result<Self> {
+        let mut excluded = store.written()?;
+        excluded.extend([out.canonicalize()?, study.folder.join(&study.file_name)]);
         let mut models: Vec<Model> = Vec::new();
         for settings in &study.models {
-            let mut model = Model::new(&study, settings, store.written()?)
+            let mut model = Model::new(&study, settings, excluded.clone())
                 .with_context(|| format!("model {:?}", settings.name))?;
             while models.iter().any(|twin| twin.fingerprint == model.fingerprint) {
                 model.fingerprint = hash(&model.fingerprint);
@@ -116,14 +118,17 @@ impl Model {
     fn new(
         study: &Study,
         settings: &ModelSettings,
-        mut written: BTreeSet<PathBuf>,
+        mut excluded: BTreeSet<PathBuf>,
     ) -> Result<Self> {
-        written.extend(settings.writes.iter().map(|path| study.folder.join(path)));
+        for path in &settings.files {
+            excluded.remove(&study.folder.join(path));
+        }
+        excluded.extend(settings.writes.iter().map(|path| study.folder.join(path)));
         let command = match &settings.backend {
             Some(Backend::Command(words) | Backend::Dakota { driver: words, .. }) => &words[..],
             _ => &[],
         };
-        let sources = Sources::find(&study.folder, command, &settings.files, &written)?;
+        let sources = Sources::find(&study.folder, command, &settings.files, &excluded)?;
         // Only its name tells one model that is run by hand from another.
         let identity = settings.backend.as_ref().ok_or(&settings.name);
         let fingerprint = hash(&(identity, &settings.version, sources.digests()));

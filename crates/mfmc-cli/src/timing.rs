@@ -64,7 +64,8 @@ impl Timing {
         Some(((seconds.max(at_least).min(at_most) / self.per_row()) as u64).max(1))
     }
 
-    /// The size of a further batch that would show the time per sample, if start-up hides it so far.
+    /// The size of a further batch that would show the time per sample, if start-up hides it so
+    /// far.
     pub(crate) fn trial_size(&self) -> Option<u64> {
         let start_up = self.start_up().filter(|&seconds| seconds < LONGEST_TRIAL_START_UP)?;
         let rows_per_start_up = (start_up / self.per_row()) as u64;

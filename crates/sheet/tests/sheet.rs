@@ -93,7 +93,8 @@ proptest! {
         ),
         length in 0..80_usize,
     ) {
-        let mut bytes = b"Title\n\n# left,wave_height,id\n0.5,\"-1234,25\",1\n2,3e-3,2\n4,5,3\n".to_vec();
+        let mut bytes =
+            b"Title\n\n# left,wave_height,id\n0.5,\"-1234,25\",1\n2,3e-3,2\n4,5,3\n".to_vec();
         for (position, byte) in edits {
             bytes[position] = byte;
         }

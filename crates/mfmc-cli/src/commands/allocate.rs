@@ -1,5 +1,6 @@
 //! `mfmc allocate`: the plan for a covariance or a pilot.
 
+use std::num::ParseFloatError;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -14,7 +15,8 @@ use super::print;
 use crate::output;
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("source").required(true)), group(ArgGroup::new("goal").required(true)))]
+#[command(group(ArgGroup::new("source").required(true)))]
+#[command(group(ArgGroup::new("goal").required(true)))]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Args {
     /// The models' covariance, as a square CSV table with the high-fidelity model first
@@ -27,7 +29,7 @@ pub(crate) struct Args {
     #[arg(long, value_delimiter = ',', conflicts_with = "covariance")]
     columns: Vec<String>,
     /// The cost of one run of each model, separated by commas
-    #[arg(long, required = true, value_delimiter = ',', value_parser = |text: &str| text.trim().parse::<f64>())]
+    #[arg(long, required = true, value_delimiter = ',', value_parser = cost)]
     costs: Vec<f64>,
     /// The most to spend, in the units of the costs
     #[arg(long, group = "goal")]
@@ -79,6 +81,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     print(summary + ".")
 }
 
+fn cost(text: &str) -> Result<f64, ParseFloatError> {
+    text.trim().parse()
+}
+
 fn method(name: &str) -> Result<Method, Error> {
     Method::deserialize(StrDeserializer::new(&name.to_lowercase()))
 }
@@ -94,7 +100,8 @@ fn read(path: &Path, args: &Args) -> Result<(Option<Vec<String>>, Covariance)> {
     let (models, costs) = (rows[0].len(), args.costs.len());
     ensure!(
         models == costs,
-        "it has {models} columns of numbers, and --costs has {costs}; give one of each for every model"
+        "it has {models} columns of numbers, and --costs has {costs}; give one of \
+         each for every model"
     );
     if args.covariance.is_some() {
         return Ok((names, Covariance::new(&rows)?));

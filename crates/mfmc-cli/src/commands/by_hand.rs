@@ -201,7 +201,8 @@ impl<'a> Import<'a> {
             }
             ensure!(
                 self.replace,
-                "line {line} has {values:?} for a run that was given as {known:?} before; to correct it, use --replace"
+                "line {line} has {values:?} for a run that was given as {known:?} before; to \
+                 correct it, use --replace"
             );
             store.remove(series, sample)?;
         }
@@ -239,7 +240,8 @@ impl<'a> Import<'a> {
             ensure!(
                 (self.sheet.finite(row, column)? - exported).abs()
                     <= rounding(text).max(0.01 * exported.abs()),
-                "line {line}: {id} was exported with {name} = {exported}, not {text}; keep each row together when sorting"
+                "line {line}: {id} was exported with {name} = {exported}, not {text}; keep each \
+                 row together when sorting"
             );
         }
         Ok((model, series, sample))
@@ -276,7 +278,8 @@ fn only_output(sheet: &Sheet, input_columns: &[Option<usize>]) -> Result<usize> 
         ref columns => {
             let names = Vec::from_iter(columns.iter().map(|&column| &names[column]));
             bail!(
-                "any of the columns {names:?} could be the output; name those that are in the study's `outputs`"
+                "any of the columns {names:?} could be the output; name those that are in the \
+                 study's `outputs`"
             )
         }
     }

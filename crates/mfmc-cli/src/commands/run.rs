@@ -16,7 +16,8 @@ use crate::session::Session;
 pub(crate) struct Args {
     #[command(flatten)]
     study: StudyArgs,
-    /// The batches to run at once [default: one for each core, or 1 with Dakota or UM-Bridge models]
+    /// The batches to run at once [default: one for each core, or 1 with Dakota or UM-Bridge
+    /// models]
     #[arg(long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Print the results as JSON
@@ -40,7 +41,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let declared = session.models.iter().filter(|model| model.settings.cost.is_some()).count();
     if declared > 0 && declared < session.models.len() {
         eprintln!(
-            "warning: some costs are measured, so the budget and the other costs are taken as seconds"
+            "warning: some costs are measured, so the budget and the other costs \
+             are taken as seconds"
         );
     }
     interrupt::catch()?;
@@ -55,7 +57,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     };
     if effort == Effort::All {
         bail!(
-            "the study waits for {} runs by hand; `mfmc export` lists them, and `mfmc import` takes their outputs",
+            "the study waits for {} runs by hand; `mfmc export` lists them, and `mfmc import` \
+             takes their outputs",
             outlook.runs()
         );
     }

@@ -70,7 +70,8 @@ pub(crate) fn run(
     Ok(())
 }
 
-/// Runs further pilot samples of a command whose cost is to be measured, while a batch is nearly all
+/// Runs further pilot samples of a command whose cost is to be measured, while a batch is
+/// nearly all
 /// start-up. The model would otherwise seem far dearer than it is, and get too few samples.
 fn time(session: &Session, store: &Store, series: SeriesId, mut request: Request) -> Result<()> {
     let Model { settings, fingerprint, .. } = &session.models[request.model];

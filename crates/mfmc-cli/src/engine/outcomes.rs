@@ -18,6 +18,9 @@ impl Engine<'_> {
     /// High-fidelity rows that are not finite are left out, so that the next run tries them again.
     pub(super) fn keep(&mut self, batch: &Batch, outcome: &Outcome) -> Result<()> {
         let (store, outputs) = (self.store, &outcome.outputs);
+        for path in &outcome.written {
+            store.transaction(|| store.note_written(path))?;
+        }
         let finished = batch.finished(outputs);
         let Some((first, _)) = finished.first() else { return Ok(()) };
         let Some(model) = store.model_of(first.series)? else { return Ok(()) };
@@ -31,7 +34,7 @@ impl Engine<'_> {
             for (part, rows) in &finished {
                 self.insert(part, rows, &outputs.names)?;
             }
-            self.note_written_files()
+            Ok(())
         })?;
 
         if let Some(part) = needed.parts.first() {
@@ -132,14 +135,5 @@ impl Engine<'_> {
         let values = self.session.draw(self.round[&series].stream, sample..sample + 1);
         let inputs = self.session.study.input_names.iter().zip(values);
         Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value:?}"))).join(", ")
-    }
-
-    fn note_written_files(&self) -> Result<()> {
-        for simulator in self.session.models.iter().filter_map(|model| model.simulator.as_ref()) {
-            for path in simulator.sources.appeared() {
-                self.store.note_written(path)?;
-            }
-        }
-        Ok(())
     }
 }

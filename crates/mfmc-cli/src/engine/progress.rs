@@ -25,7 +25,8 @@ impl Progress {
     pub(super) fn new(title: &'static str, runs: Vec<u64>) -> Self {
         let total: u64 = runs.iter().sum();
         let models = runs.into_iter().map(|total| Tally { total, done: 0, seconds_each: None });
-        let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
+        let style =
+            ProgressStyle::with_template("{bar:20} {wide_msg}").expect("the template is valid");
         let bar = if total == 0 { ProgressBar::hidden() } else { ProgressBar::new(STEPS) };
         if total > 0 && bar.is_hidden() {
             eprintln!("{title}: {} runs", HumanCount(total));

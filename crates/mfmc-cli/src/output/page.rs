@@ -36,24 +36,23 @@ fn estimates(page: &mut Page, summary: &Summary) {
     }
     page.heading("Estimates");
     if outputs.len() > DRAWN_OUTPUTS {
-        let means =
-            || (1..).zip(outputs).map(|(place, output)| [f64::from(place), output.mean.estimate]);
-        let spread = outputs
-            .iter()
-            .map(|it| [-1.0, 1.0].map(|side| it.mean.estimate + side * it.std_dev.estimate));
-        let series = vec![
-            Series::new("Mean, with its 95% interval", Style::Line, means())
-                .band(outputs.iter().map(|it| interval(&it.mean))),
-            Series::new("One standard deviation each way", Style::Line, means()).band(spread),
-        ];
-        let panel = Panel::curves(
-            Axis::linear("Output, in order"),
-            Axis::linear("Value"),
-            series.into_iter().rev().collect(),
-        );
-        page.figure(&panel.into(), "All the outputs.");
+        page.figure(&field(outputs).into(), "The mean of every output.");
     }
     page.table(&tables::estimates(first(outputs, TABULATED_OUTPUTS)), &caption);
+}
+
+fn field(outputs: &[Output]) -> Panel {
+    let means = |label: &str, band: fn(&Output) -> [f64; 2]| {
+        let points = (1..).zip(outputs).map(|(place, it)| [f64::from(place), it.mean.estimate]);
+        Series::new(label, Style::Line, points).band(outputs.iter().map(band))
+    };
+    let spread =
+        |it: &Output| [-1.0, 1.0].map(|side| it.mean.estimate + side * it.std_dev.estimate);
+    let series = vec![
+        means("One standard deviation each way", spread),
+        means("Mean, with its 95% interval", |it| interval(&it.mean)),
+    ];
+    Panel::curves(Axis::linear("Output, in order"), Axis::linear("Value"), series)
 }
 
 fn sensitivity(page: &mut Page, outputs: &[Output]) {
@@ -126,8 +125,8 @@ fn allocation(page: &mut Page, summary: &Summary) {
         panel(Axis::linear("Share of the cost (%)"), shares.collect()),
     ];
     page.heading("Allocation").figure(&Figure::new(2, panels), "Where the runs and the cost went.");
-    let caption = "A group's models run on the same samples. The mean of the first output is the sum \
-                   of each weight times that model's mean in that group.";
+    let caption = "A group's models run on the same samples. The mean of the first output is the \
+                   sum of each weight times that model's mean in that group.";
     page.table(&tables::plan(&summary.plan, &names), caption);
 }
 

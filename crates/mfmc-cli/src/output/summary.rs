@@ -98,7 +98,8 @@ impl Summary {
         let cost = format!("The study cost {}, pilot included.", number(self.cost, 4));
         let Output { name, gain: Some(gain), .. } = &self.outputs[0] else { return cost };
         format!(
-            "{cost} For the same error in the mean of {name}, plain Monte Carlo would cost {}: {} times as much.",
+            "{cost} For the same error in the mean of {name}, plain Monte Carlo would cost {}: \
+             {} times as much.",
             number(gain * self.cost, 3),
             number(*gain, 3)
         )

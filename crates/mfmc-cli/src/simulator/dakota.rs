@@ -173,7 +173,9 @@ mod tests {
         #![proptest_config(config())]
 
         #[test]
-        fn damaged_results_give_an_error_or_all_values(text in damaged("1.5D0 lift\n-20 f2\n[ 1 ]")) {
+        fn damaged_results_give_an_error_or_all_values(
+            text in damaged("1.5D0 lift\n-20 f2\n[ 1 ]"),
+        ) {
             if let Ok(Results::Values(values)) = parse(&text, &outputs()) {
                 prop_assert_eq!(values.len(), 2);
             }

@@ -56,6 +56,8 @@ pub(crate) struct Outcome {
     pub(crate) outputs: Outputs,
     pub(crate) seconds: f64,
     pub(crate) failure: Option<Failure>,
+    /// Files that the command names, and that appeared while it ran.
+    pub(crate) written: Vec<PathBuf>,
 }
 
 /// Why a call gave no outputs.
@@ -80,6 +82,7 @@ impl Simulator {
         if let Err(failure) = self.sources.check() {
             return failure.into();
         }
+        let absent = self.sources.absent();
         let start = Instant::now();
         let mut outputs = Outputs::default();
         let values_per_call = if self.takes_batches() { inputs.len() } else { self.inputs.len() };
@@ -88,8 +91,9 @@ impl Simulator {
             .try_for_each(|inputs| outputs.append(self.call(inputs)?))
             .err();
         let seconds = start.elapsed().as_secs_f64();
+        let written = absent.into_iter().filter(|path| path.is_file()).collect();
         match self.sources.check() {
-            Ok(()) => Outcome { outputs, seconds, failure },
+            Ok(()) => Outcome { outputs, seconds, failure, written },
             Err(failure) => failure.into(),
         }
     }

@@ -26,8 +26,7 @@ const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Sources {
     files: Vec<Source>,
-    /// What the command might have named, but was no file. If it appears, the model wrote it.
-    #[serde(skip)]
+    /// What the command might have named, but was no file. It may be one that the model writes.
     absent: BTreeSet<PathBuf>,
 }
 
@@ -40,12 +39,12 @@ struct Source {
 
 impl Sources {
     /// Finds the files that a command names, the scripts that those use, and the `listed` files
-    /// and folders. Paths in `written` are the model's own output and are left out.
+    /// and folders. Whatever is in or under `excluded` is left out.
     pub(crate) fn find(
         folder: &Path,
         command: &[String],
         listed: &[PathBuf],
-        written: &BTreeSet<PathBuf>,
+        excluded: &BTreeSet<PathBuf>,
     ) -> anyhow::Result<Self> {
         let mut pending = named_by(command, folder);
         for path in listed {
@@ -55,9 +54,9 @@ impl Sources {
         pending.reverse();
 
         let mut sources = Self::default();
-        let mut seen = written.clone();
+        let mut seen = BTreeSet::new();
         while let Some(path) = pending.pop() {
-            if !seen.insert(path.clone()) {
+            if path.ancestors().any(|path| excluded.contains(path)) || !seen.insert(path.clone()) {
                 continue;
             }
             if !path.is_file() {
@@ -80,9 +79,9 @@ impl Sources {
         self.files.iter().map(|source| source.digest.as_str()).collect()
     }
 
-    /// The files that have appeared since the search.
-    pub(crate) fn appeared(&self) -> impl Iterator<Item = &PathBuf> {
-        self.absent.iter().filter(|path| path.is_file())
+    /// The paths that the command might name, and that are no files yet.
+    pub(super) fn absent(&self) -> Vec<PathBuf> {
+        self.absent.iter().filter(|path| !path.is_file()).cloned().collect()
     }
 
     /// Fails if a file is not as it was found.

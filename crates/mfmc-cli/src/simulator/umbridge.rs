@@ -88,7 +88,8 @@ impl Server {
             parse(&self.ask(&agent, "InputSizes", Some(&request), Some(PATIENCE))?)?;
         if input_sizes.iter().fold(0, |sum, size| size.saturating_add(sum)) != input_count {
             return Err(Failure::Setup(format!(
-                "takes input vectors of sizes {input_sizes:?}, but the study has {input_count} inputs"
+                "takes input vectors of sizes {input_sizes:?}, but the study has \
+                 {input_count} inputs"
             )));
         }
         Ok(self.session.get_or_init(|| Session { agent, model, input_sizes }))

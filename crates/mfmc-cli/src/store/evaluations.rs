@@ -11,8 +11,10 @@ use super::{SeriesId, Store, from_bytes, to_bytes};
 const BLOCK: u64 = 1024;
 
 /// The blocks of series ?1 that may overlap the samples from ?2 up to ?3, in order.
-const OVERLAPPING: &str = "FROM evaluations WHERE series = ?1 AND start < ?3 AND stop > ?2 AND start >=
-    (SELECT coalesce(max(start), 0) FROM evaluations WHERE series = ?1 AND start <= ?2) ORDER BY start";
+const OVERLAPPING: &str = "FROM evaluations
+    WHERE series = ?1 AND start < ?3 AND stop > ?2
+    AND start >= (SELECT coalesce(max(start), 0) FROM evaluations WHERE series = ?1 AND start <= ?2)
+    ORDER BY start";
 
 impl Store {
     /// The parts of `samples` that have no outputs yet.

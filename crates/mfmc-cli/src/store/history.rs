@@ -81,7 +81,8 @@ impl Store {
         if let Some(known) = self.output_names(model)? {
             ensure!(
                 known == names,
-                "a model gave the outputs {known:?} before, and now {names:?}; if it has changed, give it a new `version`"
+                "a model gave the outputs {known:?} before, and now {names:?}; if it has \
+                 changed, give it a new `version`"
             );
             return Ok(());
         }

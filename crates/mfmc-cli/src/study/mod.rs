@@ -30,6 +30,7 @@ pub(crate) struct Study {
     pub(crate) title: Option<String>,
     /// The folder of the file, in which commands run.
     pub(crate) folder: PathBuf,
+    pub(crate) file_name: PathBuf,
     pub(crate) seed: u64,
     pub(crate) input_names: Vec<String>,
     pub(crate) inputs: Inputs,
@@ -62,12 +63,12 @@ impl Study {
             let mut text = String::new();
             file.take(MAX_BYTES).read_to_string(&mut text)?;
             let folder = std::path::absolute(path)?.with_file_name("").canonicalize()?;
-            Self::parse(&text, folder)
+            Self::parse(&text, folder, path.file_name().unwrap_or_default().into())
         };
         read().with_context(|| format!("cannot use the study {}", path.display()))
     }
 
-    fn parse(text: &str, folder: PathBuf) -> Result<Self> {
+    fn parse(text: &str, folder: PathBuf, file_name: PathBuf) -> Result<Self> {
         let file: StudyFile = toml::from_str(text)?;
         let text = Text(text);
         let (input_names, inputs, correlation) = inputs::read(text, &file)?;
@@ -87,6 +88,7 @@ impl Study {
             aim: Aim::read(text, &file, &input_names)?,
             title: file.title,
             folder,
+            file_name,
             seed: file.seed,
             input_names,
             inputs,
@@ -217,7 +219,7 @@ umbridge = { url = "http://127.0.0.1:4242", config = { level = 1 } }
 "#;
 
     fn parse(text: &str) -> Result<Study> {
-        Study::parse(text, PathBuf::new())
+        Study::parse(text, PathBuf::new(), PathBuf::new())
     }
 
     #[test]

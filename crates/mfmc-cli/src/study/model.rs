@@ -92,23 +92,27 @@ fn backend(
         (None, Some(words), None, None, false) => Ok(Some(Backend::Dakota {
             driver: program(words)?,
             outputs: outputs.map_or_else(|| Outputs::default_names(1), <[String]>::to_vec),
-
         })),
-        (None, None, Some(server), None, false) => match server.get_ref().url.starts_with("http://") {
-            true => Ok(Some(Backend::UmBridge(server.get_ref().clone()))),
-            false => Err(text.error(server, "the `url` must start with http://")),
-        },
-        (None, None, None, Some(name), false) => match Builtin::new(name.get_ref(), entry.nodes, inputs) {
-            Ok(model) => Ok(Some(Backend::Builtin(model))),
-            Err(problem) => Err(text.error(name, problem)),
-        },
+        (None, None, Some(server), None, false) => {
+            if !server.get_ref().url.starts_with("http://") {
+                return Err(text.error(server, "the `url` must start with http://"));
+            }
+            Ok(Some(Backend::UmBridge(server.get_ref().clone())))
+        }
+        (None, None, None, Some(name), false) => {
+            match Builtin::new(name.get_ref(), entry.nodes, inputs) {
+                Ok(model) => Ok(Some(Backend::Builtin(model))),
+                Err(problem) => Err(text.error(name, problem)),
+            }
+        }
         (None, None, None, None, true) => match entry.cost {
             Some(_) => Ok(None),
             None => Err(text.error(&entry.name, "a model that is run by hand needs a `cost`")),
         },
         _ => Err(text.error(
             &entry.name,
-            "a model needs exactly one of `command`, `dakota`, `umbridge`, `builtin` and `manual = true`",
+            "a model needs exactly one of `command`, `dakota`, `umbridge`, `builtin` \
+             and `manual = true`",
         )),
     }
 }

@@ -75,7 +75,9 @@ cost = 0.01
     /// Starts `mfmc` with the words of `line` as its arguments.
     pub(crate) fn start(&self, line: &str) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mfmc"));
-        command.args(line.split(' ')).current_dir(&self.0).env("PATH", &*PATH);
+        command.args(line.split(' ')).current_dir(&self.0);
+        // The folder comes first, so that a script in it can stand in for a program.
+        command.env("PATH", format!("{}:{}", self.0.path().display(), *PATH));
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 

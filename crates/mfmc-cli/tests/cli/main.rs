@@ -1,8 +1,11 @@
 //! Tests of the `mfmc` program as users run it. The simulators are Python scripts.
 
+#![cfg(unix)]
+
 mod allocate;
 mod by_hand;
 mod failures;
 mod folder;
 mod resume;
+mod slurm;
 mod studies;

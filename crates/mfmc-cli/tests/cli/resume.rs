@@ -88,6 +88,19 @@ fn a_file_that_the_model_writes_is_no_part_of_it() {
 }
 
 #[test]
+fn a_model_may_be_the_whole_folder_without_the_study_and_its_results() {
+    let folder = Folder::powers("", "");
+    folder.edit("cost =", "files = [\".\"]\nwrites = [\"calls.log\"]\ncost =");
+    folder.run();
+    folder.edit("budget = 60", "budget = 90");
+    folder.run();
+    assert_no_repeats(&folder);
+
+    folder.write("mesh.dat", "finer");
+    assert!(folder.json("run study.toml --dry-run")["plan"].is_null());
+}
+
+#[test]
 fn twenty_kills_change_no_number_and_repeat_only_the_batches_in_flight() {
     const KILLS: u64 = 20;
     let [left_alone, killed] = [(); 2].map(|()| Folder::powers("slow", "slow"));

@@ -82,21 +82,21 @@ def subspace_error(modes: Array, exact: Array) -> float:
     return float(np.linalg.norm(modes - exact @ (exact.conj().T @ modes)))
 
 
-def quickest_accurate(snapshots: Array, exact: Array, tolerance: float) -> Call:
-    best: list[tuple[float, Call]] = []
+def quickest_accurate(snapshots: Array, exact: Array, tolerance: float) -> dict[str, Any]:
+    """Times the first accurate call of each family, unless it is plainly slower than another."""
+    best: dict[str, Any] = {"seconds": np.inf}
     for family in families(snapshots, exact.shape[1]):
-        for name, call in family:
+        for peer, call in family:
             start = time.perf_counter()
             modes = call()
-            seconds = time.perf_counter() - start
-            if subspace_error(modes, exact) <= tolerance:
-                start = time.perf_counter()
-                call()
-                best.append((min(seconds, time.perf_counter() - start), (name, call)))
+            if time.perf_counter() - start > 0.1 + 1.5 * best["seconds"]:
                 break
-            if any(seconds > 1.5 * least for least, _ in best):
+            error = subspace_error(modes, exact)
+            if error <= tolerance:
+                run = {"peer": peer, "seconds": fastest(call)[0], "error": error}
+                best = min(best, run, key=lambda run: float(run["seconds"]))
                 break
-    return min(best, key=lambda entry: entry[0])[1]
+    return best
 
 
 def main() -> None:
@@ -111,10 +111,7 @@ def main() -> None:
         exact = np.linalg.svd(snapshots, full_matrices=False)[0]
     exact = exact[:, : job["rank"]]
     np.save("exact.npy", exact)
-
-    peer, call = quickest_accurate(snapshots, exact, job["tolerance"])
-    seconds, modes = fastest(call)
-    answer({"peer": peer, "seconds": seconds, "error": subspace_error(modes, exact)})
+    answer(quickest_accurate(snapshots, exact, job["tolerance"]))
 
 
 if __name__ == "__main__":

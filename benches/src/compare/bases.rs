@@ -1,7 +1,7 @@
 //! POD and DEIM beside pyMOR, opinf and scikit-learn.
 //!
-//! A POD's error is the Frobenius norm of the part of its modes outside the exact ones' span. DEIM's
-//! is the share of points that differ from pyMOR's.
+//! A POD's error is the Frobenius norm of the part of its modes outside the exact ones' span.
+//! DEIM's is the share of points that differ from pyMOR's.
 
 use anyhow::Result;
 use experiments::reduced::nls::NlsTraining;
@@ -19,8 +19,8 @@ use crate::timing::fastest;
 const RANK: usize = 20;
 const TOLERANCE: f64 = 1e-6;
 
-/// The wide matrices are snapshots of the two equations. The tall ones have random singular vectors,
-/// and singular values that fall as those of the Schrödinger snapshots do.
+/// The wide matrices are snapshots of the two equations. The tall ones have random singular
+/// vectors, and singular values that fall as those of the Schrödinger snapshots do.
 pub(crate) fn pod(peers: &Peers) -> Result<Vec<Row>> {
     let file = peers.folder().join("snapshots.npy");
     write_npy(&file, burgers_snapshots()?.as_ref())?;
@@ -55,7 +55,7 @@ fn burgers_snapshots() -> Result<Mat<f64>> {
     Ok(faer::concat![[Mat::full(1, 10_000, 1.0)], [interior], [Mat::full(1, 10_000, -1.0)]])
 }
 
-/// Times both sides on a matrix with these singular `values` or, given none, on the one in the file.
+/// Times both sides on a matrix with these singular `values` or, given none, on the file's.
 fn time_pod<T: Scalar>(peers: &Peers, data: &str, shape: [u32; 2], values: &[f64]) -> Result<Row> {
     #[derive(Deserialize)]
     struct Answer {

@@ -62,7 +62,8 @@ pub enum Error {
     DependentBasis,
     /// The knots of a spline are out of order.
     #[error(
-        "the points to interpolate between must be finite and strictly increasing, with one value each"
+        "the points to interpolate between must be finite and strictly increasing, \
+         with one value each"
     )]
     Knots,
     /// A matrix decomposition did not converge.

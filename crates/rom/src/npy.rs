@@ -112,15 +112,16 @@ fn entries<T: Scalar, Stored: Deserialize, const PARTS: usize>(
         }
     };
     let order = file.order();
-    let mut values = Vec::new();
-    for stored in file.data().map_err(|error| refusal(error.to_string()))? {
-        let mut value = [T::from(0.0)];
+    let mut matrix = Mat::<T>::zeros(rows, columns);
+    let values = file.data().map_err(|error| refusal(error.to_string()))?;
+    for (index, stored) in values.enumerate() {
+        let place = match order {
+            Order::C => (index / columns, index % columns),
+            Order::Fortran => (index % rows, index / rows),
+        };
         let stored = stored.map_err(|_| refusal("it is cut short"))?;
-        cast_slice_mut::<T, f64>(&mut value)[..PARTS].copy_from_slice(&parts(stored));
-        values.push(value[0]);
+        let entry = std::slice::from_mut(&mut matrix[place]);
+        cast_slice_mut::<T, f64>(entry)[..PARTS].copy_from_slice(&parts(stored));
     }
-    Ok(match order {
-        Order::C => MatRef::from_row_major_slice(&values, rows, columns).to_owned(),
-        Order::Fortran => MatRef::from_column_major_slice(&values, rows, columns).to_owned(),
-    })
+    Ok(matrix)
 }

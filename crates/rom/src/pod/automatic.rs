@@ -1,7 +1,7 @@
 //! The choice of the cheapest method that reaches a tolerance.
 //!
-//! The spectrum of a small random sketch predicts what each method would cost. That decides only what
-//! is tried first: each method checks its own result, and a full decomposition is the last resort.
+//! The spectrum of a small random sketch predicts what each method would cost. That decides only
+//! what is tried first: each method checks its own result, and the SVD is the last resort.
 
 use faer::{Mat, MatRef};
 use pde_solvers::LANES;
@@ -85,8 +85,8 @@ impl Costs {
     }
 }
 
-/// The right singular vectors and the singular values of a sketch large enough to judge `count` modes
-/// and those after them.
+/// The right singular vectors and the singular values of a sketch large enough to judge `count`
+/// modes and those after them.
 fn decompose_sketch<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat<T>, Vec<f64>)> {
     let (long, short) = tall.shape();
     // Longer data can afford a larger sketch, whose cost grows with the square of its size.

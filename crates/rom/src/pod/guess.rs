@@ -74,7 +74,8 @@ pub(super) fn decompose<T: Scalar>(
     let values = &subspace.values;
     let missed = probed_norm(images.as_ref());
     let count = rank.select(values, norm_of(values).hypot(missed));
-    let unsure = count == 0 || (rank.wants_more_than(count) && missed > NOISE * values[0]);
+    let may_hide_modes = rank.wants_more_than(count) && missed > NOISE * values[0];
+    let unsure = count == 0 || count == width || may_hide_modes;
     let along = subspace.adjoint_image(images.as_ref());
     let along: Vec<f64> = (0..count).map(|mode| probed_norm(along.subcols(mode, 1))).collect();
     if unsure || !suffices(data, &values[..count], missed, &along, tolerance) {

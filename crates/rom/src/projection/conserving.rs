@@ -179,7 +179,7 @@ impl<V: Real> Split for ConservingSystem<V> {
     }
 
     /// Turns the phase at each point as the full equation does, projects the change, and restores
-    /// the mass. That is exact while the wave stays in the basis, and of first order in what leaves.
+    /// the mass. That is exact while the wave stays in the basis, and of first order otherwise.
     #[inline(always)]
     fn nonlinear_flow(&mut self, duration: V, state: &mut [V]) {
         let before = mass(state);

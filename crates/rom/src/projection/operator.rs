@@ -7,7 +7,7 @@ use pde_solvers::{Real, simd};
 use crate::Scalar;
 
 /// The sums formed at once: enough to hide the latency of a multiply-add, yet all in registers.
-const SUMS: usize = 6;
+const SUMS: usize = 4;
 
 /// The map x ↦ M x + c. A complex vector is stored as its real and imaginary parts in turn.
 #[derive(Clone, Debug)]

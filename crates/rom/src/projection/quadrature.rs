@@ -19,7 +19,7 @@ pub(super) struct Quadrature {
 
 impl Quadrature {
     /// Up to `count` nodes such that Σⱼ wⱼ V[j, a] F[j, b] ≈ (VᵀF)[a, b], where V is the `basis`
-    /// and F the `terms` (energy-conserving sampling and weighting: Farhat, Chapman and Avery 2015).
+    /// and F the `terms` (the ECSW method of Farhat, Chapman and Avery 2015).
     ///
     /// This is Lawson and Hanson's non-negative least squares, stopped early. The Gram matrix of
     /// the nodes is (V Vᵀ) ∘ (F Fᵀ), so only its columns at the chosen nodes are ever formed.

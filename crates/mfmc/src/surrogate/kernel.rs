@@ -4,6 +4,8 @@ use super::Expansion;
 
 /// The number of samples that are evaluated together.
 const PACK: usize = 32;
+/// The same for those that are left over, unless there is only one.
+const SMALL_PACK: usize = 8;
 
 /// An expansion laid out for evaluation, with one worker's workspace.
 pub(super) struct Kernel<'a> {
@@ -36,23 +38,27 @@ impl<'a> Kernel<'a> {
             #[inline(always)]
             || {
                 self.evaluate_packs::<PACK>(inputs, outputs);
-                self.evaluate_packs::<1>(last_inputs, last_outputs);
+                if last_inputs.len() == dimension {
+                    self.evaluate_packs::<1>(last_inputs, last_outputs);
+                } else {
+                    self.evaluate_packs::<SMALL_PACK>(last_inputs, last_outputs);
+                }
             },
         );
     }
 
-    /// Evaluates `N` samples at a time. Every `N` rounds alike, so a batch does not change a bit.
+    /// Evaluates up to `N` samples at a time. Lanes round alike, so a batch does not change a bit.
     #[inline(always)]
     fn evaluate_packs<const N: usize>(&mut self, inputs: &[f64], outputs: &mut [f64]) {
         let (dimension, width) = (self.expansion.families.len(), self.expansion.outputs());
         let (workspace, _) = self.workspace.as_chunks_mut::<N>();
         let (sums, table) = workspace.split_at_mut(width);
-        let packs = inputs.chunks_exact(N * dimension).zip(outputs.chunks_exact_mut(N * width));
+        let packs = inputs.chunks(N * dimension).zip(outputs.chunks_mut(N * width));
         for (inputs, outputs) in packs {
             tabulate(self.expansion, inputs, table);
             add_terms(self.expansion, &self.rows, table, sums);
-            for (output, sum) in sums.iter().enumerate() {
-                (0..N).for_each(|lane| outputs[lane * width + output] = sum[lane]);
+            for (lane, row) in outputs.chunks_exact_mut(width).enumerate() {
+                row.iter_mut().zip(&*sums).for_each(|(output, sum)| *output = sum[lane]);
             }
         }
     }

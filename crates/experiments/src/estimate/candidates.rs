@@ -108,16 +108,16 @@ fn inferred(case: Case) -> Trained<'static> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::estimate::estimate_output;
+    use crate::estimate::estimate;
 
     #[test]
     fn every_schroedinger_candidate_trains_and_follows_the_full_model() {
-        let outcome = estimate_output(Case::NlsField, Output::Integral, 1.3e-3, 0).unwrap();
+        let outcome = estimate(Case::NlsField, 1e-3, 0).unwrap();
         assert_eq!(outcome.failures, [""; 0]);
         let close = outcome.trials.iter().filter(|trial| trial.unexplained < 0.01);
         assert!(close.count() > LARGE.len(), "{:?}", outcome.trials);
         let mean = outcome.results.outputs[0].mean.estimate;
-        assert!((mean - Case::NlsField.reference().mean).abs() < 5e-3);
+        assert!((mean - Case::NlsField.reference().mean).abs() < 4e-3);
     }
 
     #[test]

@@ -6,12 +6,19 @@ mod plain;
 pub mod section;
 
 use std::io::Write;
+use std::time::{Duration, Instant};
 
-use mfmc::{Hierarchy, Outcome};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mfmc::{Hierarchy, Outcome, Progress};
 use report::{Cell, Table, number};
 use serde_json::json;
 
 use crate::{Case, Error, Output, Result};
+
+/// The steps of the progress bar.
+const BAR_STEPS: u64 = 1_000_000;
+/// How long a job runs before it shows the bar.
+const BAR_DELAY: Duration = Duration::from_secs(1);
 
 /// Estimate the mean of a case from nothing: train, run a pilot, allocate and sample.
 #[derive(Debug, Clone, clap::Args)]
@@ -34,13 +41,19 @@ pub struct Args {
 /// # Errors
 /// If `rmse` is not positive or is out of reach, or the full model fails.
 pub fn estimate(case: Case, rmse: f64, seed: u64) -> Result<Outcome> {
-    estimate_output(case, Output::Integral, rmse, seed)
+    estimate_output(case, Output::Integral, rmse, seed, None)
 }
 
-fn estimate_output(case: Case, output: Output, rmse: f64, seed: u64) -> Result<Outcome> {
+fn estimate_output(
+    case: Case,
+    output: Output,
+    rmse: f64,
+    seed: u64,
+    progress: Option<Progress>,
+) -> Result<Outcome> {
     let inputs = case.inputs();
     let (model, candidates) = candidates::of(case, output);
-    Ok(Hierarchy { inputs: &inputs, model, candidates, seed, progress: None }.run(rmse)?)
+    Ok(Hierarchy { inputs: &inputs, model, candidates, seed, progress }.run(rmse)?)
 }
 
 /// Runs the command.
@@ -48,12 +61,27 @@ fn estimate_output(case: Case, output: Output, rmse: f64, seed: u64) -> Result<O
 /// # Errors
 /// Those of [`estimate`], or if the results cannot be printed.
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
-    let outcome = estimate(args.case, args.rmse, args.seed)?;
+    let outcome = estimate_with_bar(args)?;
     for failure in &outcome.failures {
         eprintln!("warning: a candidate could not be trained, and is left out: {failure}");
     }
     let text = if args.json { json(&outcome) } else { text(&outcome) };
     out.write_all(text.as_bytes()).map_err(Error::Print)
+}
+
+/// Shows each round of sampling, with the time that it has left, on a terminal's standard error.
+fn estimate_with_bar(args: &Args) -> Result<Outcome> {
+    let style = ProgressStyle::with_template("sampling {bar:30} {percent:>3}%, {eta} left");
+    let bar = ProgressBar::new(BAR_STEPS)
+        .with_style(style.expect("the template is valid"))
+        .with_finish(ProgressFinish::AndClear);
+    let start = Instant::now();
+    let show = |fraction: f64| {
+        if start.elapsed() > BAR_DELAY {
+            bar.set_position((fraction * BAR_STEPS as f64) as u64);
+        }
+    };
+    estimate_output(args.case, Output::Integral, args.rmse, args.seed, Some(&show))
 }
 
 fn json(outcome: &Outcome) -> String {

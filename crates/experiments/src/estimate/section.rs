@@ -230,7 +230,7 @@ impl Field {
             }
         };
         let rmse = if quick { 10.0 * rmse } else { rmse };
-        let outcome = estimate_output(case, Output::Field, rmse, seed)?;
+        let outcome = estimate_output(case, Output::Field, rmse, seed, None)?;
         let node = |(position, output): (f64, &OutputResults)| Node {
             position,
             mean: output.mean.estimate,

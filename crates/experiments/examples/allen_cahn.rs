@@ -116,7 +116,7 @@ fn reduce(rows: &[f64]) -> Trained<'static> {
 
     let mut solver = reduced.solver(equation, DormandPrince::new(Control::tolerance(1e-3)));
     let reduced = model(NODES, move |equation, state| {
-        solver.system_mut().terms = equation;
+        solver.system_mut().set_terms(equation);
         Ok(solver.solve(state, &SPAN).map(drop)?)
     });
     Ok(vec![Box::new(reduced.named("POD-DEIM"))])

@@ -137,7 +137,7 @@ impl Section {
     }
 
     fn choices(&self) -> Table {
-        let mut table = Table::new(["Case", "Model", "Relative cost", "Runs"]);
+        let mut table = Table::new(["Case", "Model", "Declared cost", "Runs"]);
         for Curve { case, points, .. } in &self.curves {
             let models = &points[points.len() - 1].models;
             for model in models {

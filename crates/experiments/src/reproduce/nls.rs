@@ -33,7 +33,7 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     let training = NlsTraining::offsets(0.2, 6)?;
     let three_modes = training.pod_deim(Size { rank: 3, points: 3 }, 5e-4)?;
     let across = InputDeim::of_nls()?;
-    let nodes = if session.quick { [80, 120] } else { [320, 400] };
+    let nodes = if session.quick { [120, 200] } else { [1000, 2000] };
     let coarse = quadrature::moments(Case::Nls, &nodes[..1])?;
     let reference = quadrature::moments(Case::Nls, &nodes[1..])?;
     pictures::nls(document, &training, &three_modes)?;
@@ -72,7 +72,7 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
         reduced: ("ten-mode POD-DEIM", &reduced),
         pilot: if session.quick { 20 } else { 100 },
         budgets: [25.0, 100.0],
-        nodes: if session.quick { [16, 4, 4] } else { [28, 6, 6] },
+        nodes: if session.quick { [16, 4, 4] } else { [40, 8, 8] },
     }
     .reproduce(session, document)
 }

@@ -9,6 +9,7 @@ macro_rules! manual {
 }
 
 manual! {
+    readme: "README.md",
     operator_inference: "docs/operator-inference.md",
     reduced_models: "docs/reduced-models.md",
     hierarchy: "docs/hierarchy.md",

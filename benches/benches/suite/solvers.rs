@@ -1,13 +1,42 @@
-//! The full solvers on one thread, across grids and batch sizes, and the FFT that bounds NLS.
+//! The full solvers on one thread, across grids and batch sizes, and the limits that bound them.
+
+use std::hint::black_box;
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput};
-use pde_solvers::{Burgers, BurgersParameters, Complex64, Control, DormandPrince, Integrator, Nls};
+use pde_solvers::{
+    Burgers, BurgersParameters, Complex64, Control, DormandPrince, Integrator, LANES, Lanes, Nls,
+    Real, simd,
+};
 
 const GRIDS: [usize; 6] = [64, 384, 512, 1000, 1021, 8192];
 
 pub(crate) fn benchmarks(criterion: &mut Criterion) {
     nls(criterion);
     burgers(criterion);
+    peak(criterion);
+}
+
+/// Independent multiply-adds in registers: the limit of every kernel with samples in the lanes.
+fn peak(criterion: &mut Criterion) {
+    const ROUNDS: usize = 10_000;
+    const CHAINS: usize = 6;
+    let kernel = || {
+        let (factor, mut sums) = black_box((Lanes::splat(0.5), [Lanes::ZERO; CHAINS]));
+        simd(
+            #[inline(always)]
+            move || {
+                for _ in 0..ROUNDS {
+                    for sum in &mut sums {
+                        *sum = sum.mul_add(factor, factor);
+                    }
+                }
+                sums
+            },
+        )
+    };
+    let mut group = criterion.benchmark_group("peak");
+    group.throughput(Throughput::Elements((ROUNDS * CHAINS * LANES) as u64));
+    group.bench_function("multiply-adds", |bencher| bencher.iter(kernel));
 }
 
 fn nls(criterion: &mut Criterion) {

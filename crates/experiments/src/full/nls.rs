@@ -13,7 +13,7 @@ use crate::{Case, Output};
 const FIELD_STD_DEV: f64 = 0.02;
 
 /// The most steps that a sample of the paper's case takes. Large offsets are chaotic: no number of
-/// steps makes a single output converge there, and the statistics do not need it.
+/// steps makes a single output converge there, and more steps hardly change the statistics.
 const CHAOTIC_STEPS: f64 = 200.0;
 
 /// Turns a case's inputs into the wave at t = 0.

@@ -192,3 +192,22 @@ pub(super) fn peaks(wave: &[Complex64]) -> (f64, f64) {
     );
     (f64::from_bits(intensity), f64::from_bits(bend))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scalar_path_agrees_with_the_one_chosen_at_run_time() {
+        let value = |j: u32| Complex64::from_polar(3.0 * f64::from(j).sin(), f64::from(j * j));
+        let mut chosen: Vec<_> = (0..603).map(value).collect();
+        let mut scalar = chosen.clone();
+        for duration in [0.01, -0.3] {
+            turn_by_intensity(&mut chosen, duration);
+            Turn { wave: &mut scalar, duration }.with_simd(pulp::Scalar);
+        }
+        disperse(&mut chosen, 1e-3);
+        Disperse { spectrum: &mut scalar, angle: 1e-3 }.with_simd(pulp::Scalar);
+        assert!(chosen.iter().zip(&scalar).all(|(a, b)| (a - b).norm() < 1e-14));
+    }
+}

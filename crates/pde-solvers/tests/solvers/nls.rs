@@ -130,19 +130,20 @@ fn splitting_agrees_with_dormand_prince() {
 
 #[test]
 fn each_composition_has_its_order() {
-    let problem = Nls { min_step: 1.0, ..Nls::default() };
-    let run = |composition, steps| {
-        integrate(&problem, Splitting::new(composition, 10_000), &equal_steps(0.4, steps))
-    };
-    let converged = run(Composition::SIXTH_ORDER, 400);
-    for (composition, steps, expected) in [
-        (Composition::SECOND_ORDER, 100, 2.0),
-        (Composition::FOURTH_ORDER, 120, 4.0),
-        (Composition::SIXTH_ORDER, 32, 6.0),
+    // A coarse grid shows the leading error well above round-off. The sixth order needs a fine one,
+    // and its leading error is so small by design that it is approached from above.
+    for (composition, nodes, steps, orders) in [
+        (Composition::SECOND_ORDER, 32, 40, 1.95..2.05),
+        (Composition::FOURTH_ORDER, 32, 20, 3.9..4.1),
+        (Composition::SIXTH_ORDER, 512, 16, 6.0..7.0),
     ] {
+        let problem = Nls { nodes, min_step: 1.0, ..Nls::default() };
+        let run = |composition, steps| {
+            integrate(&problem, Splitting::new(composition, 10_000), &equal_steps(0.4, steps))
+        };
+        let converged = run(Composition::SIXTH_ORDER, 400);
         let found = order(steps, |steps| distance(&run(composition, steps), &converged));
-        // The leading error terms are so small by design that the order is approached from above.
-        assert!((-0.1..0.7).contains(&(found - expected)), "order {found}, not {expected}");
+        assert!(orders.contains(&found), "order {found}, not in {orders:?}");
     }
 }
 

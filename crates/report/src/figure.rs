@@ -101,23 +101,17 @@ impl Panel {
 pub struct Axis {
     pub(crate) label: String,
     pub(crate) log: bool,
-    pub(crate) included: Vec<f64>,
 }
 
 impl Axis {
     /// An axis with equal steps.
     pub fn linear(label: impl Into<String>) -> Self {
-        Self { label: label.into(), log: false, included: Vec::new() }
+        Self { label: label.into(), log: false }
     }
 
     /// An axis in powers of ten.
     pub fn log(label: impl Into<String>) -> Self {
         Self { log: true, ..Self::linear(label) }
-    }
-
-    /// Makes the axis span these values too, so that several panels can share a scale.
-    pub fn including(self, low: f64, high: f64) -> Self {
-        Self { included: vec![low, high], ..self }
     }
 }
 

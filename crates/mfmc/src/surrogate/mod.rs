@@ -95,7 +95,7 @@ impl Surrogate {
     ///
     /// # Errors
     /// Those of [`fit`](Self::fit).
-    pub fn fit_within(
+    pub(crate) fn fit_within(
         inputs: &Inputs,
         samples: &[f64],
         outputs: &[f64],

@@ -27,7 +27,6 @@ enum Kind {
 impl Scale {
     /// A scale that spans the values with a little room at each end.
     pub(super) fn around(axis: &Axis, values: impl Iterator<Item = f64>) -> Self {
-        let values = values.chain(axis.included.iter().copied());
         let [low, high] = extent(values.map(|value| if axis.log { value.log10() } else { value }));
         let room = 0.04 * (high - low);
         if !axis.log {

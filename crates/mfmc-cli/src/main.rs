@@ -6,6 +6,7 @@
 mod commands;
 mod engine;
 mod interrupt;
+mod keys;
 mod output;
 mod replay;
 mod session;

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 use mfmc::{ModelInfo, Paid, Plan, Request, Results, Runner, Stream};
 
 use crate::engine::{self, Interrupted, Round};
-use crate::interrupt;
-use crate::session::{Session, hash};
+use crate::session::Session;
 use crate::store::{SeriesId, Store};
 use crate::study::Study;
+use crate::{interrupt, keys};
 
 /// Which of the missing runs to carry out.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,11 +39,11 @@ pub(crate) fn advance(
     jobs: Option<usize>,
 ) -> Result<Reached> {
     let study = &session.study;
-    let layout = hash(&(&session.design, study.aim.sobol_statistics()));
-    let models = Vec::from_iter(
-        session.models.iter().map(|m| (&m.fingerprint, m.settings.cost, &m.settings.mean)),
-    );
-    let definition = hash(&(&layout, models, &study.aim, &study.outputs));
+    let layout = keys::layout(study, &session.design);
+    let models = Vec::from_iter(session.models.iter().map(|model| model.fingerprint.as_str()));
+    // Release 0.1.0 planned otherwise, so its studies have keys of their own.
+    let released = keys::definition(study, &layout, &models);
+    let (finished, definition) = (store.finished(&released, &layout)?, keys::next(&released));
     let paid = match store.paid(&definition)? {
         Some(paid) => paid,
         None => {
@@ -57,7 +57,10 @@ pub(crate) fn advance(
     let builds_on_earlier_runs = paid != Paid::default();
     let state = Mutex::new(State::new(store, session.models.len()));
     let runner = StoreRunner { session, layout, effort, jobs, state };
-    let result = run_within_budget(study, &runner, paid);
+    let result = match finished {
+        Some((pilot, plan)) => reopen(study, &runner, pilot, &plan),
+        None => run_within_budget(study, &runner, paid),
+    };
     let State { store, names, plan, pending, .. } =
         runner.state.into_inner().expect("nothing panicked");
     if let Some(round) = pending {
@@ -74,6 +77,46 @@ pub(crate) fn advance(
             session.out.display()
         ),
         Err(error) => Err(error.into()),
+    }
+}
+
+/// Repeats a study that release 0.1.0 finished, from the size of its pilot and its plan.
+fn reopen(
+    study: &Study,
+    runner: &StoreRunner<'_>,
+    pilot: usize,
+    plan: &Plan,
+) -> mfmc::Result<Results> {
+    let job = study.job();
+    let is_alone = study.aim.method == mfmc::Method::Mc
+        || plan.left_out.iter().any(|it| it.reason == mfmc::Reason::NoPilot);
+    let alone = HighFidelity(runner);
+    let pilot = job.pilot(if is_alone { &alone } else { runner }, pilot)?;
+    job.execute(runner, &pilot, plan)
+}
+
+/// A runner with its first model alone.
+struct HighFidelity<'a>(&'a dyn Runner);
+
+impl Runner for HighFidelity<'_> {
+    fn models(&self) -> Vec<ModelInfo> {
+        self.0.models()[..1].to_vec()
+    }
+
+    fn prepare(&self, requests: &[Request]) -> mfmc::Result<()> {
+        self.0.prepare(requests)
+    }
+
+    fn outputs(&self) -> usize {
+        self.0.outputs()
+    }
+
+    fn fetch(&self, request: &Request, inputs: &[f64], outputs: &mut [f64]) -> mfmc::Result<()> {
+        self.0.fetch(request, inputs, outputs)
+    }
+
+    fn measured_cost(&self, model: usize, draw: &dyn Fn(usize) -> Vec<f64>) -> mfmc::Result<f64> {
+        self.0.measured_cost(model, draw)
     }
 }
 

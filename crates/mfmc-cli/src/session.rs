@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use mfmc::Stream;
-use serde::Serialize;
 
+use crate::keys;
 use crate::simulator::{Backend, Simulator, Sources};
 use crate::store::{SeriesId, Store};
 use crate::study::{ModelSettings, Study};
@@ -39,7 +39,7 @@ impl Session {
             let mut model = Model::new(&study, settings, excluded.clone())
                 .with_context(|| format!("model {:?}", settings.name))?;
             while models.iter().any(|twin| twin.fingerprint == model.fingerprint) {
-                model.fingerprint = hash(&model.fingerprint);
+                model.fingerprint = keys::next(&model.fingerprint);
             }
             if store.transaction(|| store.note_model(&model.fingerprint, &settings.name))? {
                 eprintln!(
@@ -49,25 +49,15 @@ impl Session {
             }
             models.push(model);
         }
-        let design = hash(&(
-            study.seed,
-            &study.input_names,
-            study.inputs.distributions(),
-            &study.correlation,
-        ));
+        let design = keys::design(&study);
         Ok(Self { study, out, models, design })
     }
 
     /// The id of a model's runs on a stream. It depends on the first sample too, so that it
     /// changes with anything that changes the samples.
     pub(crate) fn series(&self, model: usize, stream: Stream) -> SeriesId {
-        let key = hash(&(
-            &self.models[model].fingerprint,
-            &self.design,
-            stream.id(),
-            self.draw(stream, 0..1),
-        ));
-        SeriesId::from_str_radix(&key[..12], 16).expect("a hash is hexadecimal")
+        let first = self.draw(stream, 0..1);
+        keys::series(&self.models[model].fingerprint, &self.design, stream, &first)
     }
 
     /// The inputs of some samples, row by row.
@@ -129,9 +119,7 @@ impl Model {
             _ => &[],
         };
         let sources = Sources::find(&study.folder, command, &settings.files, &excluded)?;
-        // Only its name tells one model that is run by hand from another.
-        let identity = settings.backend.as_ref().ok_or(&settings.name);
-        let fingerprint = hash(&(identity, &settings.version, sources.digests()));
+        let fingerprint = keys::fingerprint(settings, &sources.digests());
         let simulator = settings.backend.clone().map(|backend| {
             let (folder, inputs) = (study.folder.clone(), study.input_names.clone());
             let ModelSettings { timeout, fail_is_nan, .. } = *settings;
@@ -139,9 +127,4 @@ impl Model {
         });
         Ok(Self { settings: settings.clone(), fingerprint, simulator })
     }
-}
-
-/// A value's JSON, hashed to 64 hexadecimal digits.
-pub(crate) fn hash(value: &impl Serialize) -> String {
-    blake3::hash(&serde_json::to_vec(value).expect("plain data has a JSON form")).to_string()
 }

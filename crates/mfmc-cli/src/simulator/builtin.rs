@@ -9,13 +9,11 @@ use super::{Failure, Outputs};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Builtin {
-    equation: String,
+    pub(crate) equation: String,
     /// The nodes of the grid, if not the paper's.
-    nodes: Option<usize>,
+    pub(crate) nodes: Option<usize>,
     /// The parameter that each input sets.
-    parameters: Vec<usize>,
-    /// A new release may solve differently.
-    release: String,
+    pub(crate) parameters: Vec<usize>,
 }
 
 impl Builtin {
@@ -32,12 +30,7 @@ impl Builtin {
                 .ok_or_else(|| format!("{equation} has the parameters {names:?}, and no {input:?}"))
         };
         let parameters = inputs.iter().map(parameter).collect::<Result<_, _>>()?;
-        Ok(Self {
-            equation: equation.into(),
-            nodes,
-            parameters,
-            release: env!("CARGO_PKG_VERSION").into(),
-        })
+        Ok(Self { equation: equation.into(), nodes, parameters })
     }
 
     pub(super) fn evaluate(&self, inputs: &[f64]) -> Result<Outputs, Failure> {

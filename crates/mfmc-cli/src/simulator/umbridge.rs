@@ -17,9 +17,9 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Server {
     pub(crate) url: String,
     /// May be left out if the server has only one.
-    model: Option<String>,
+    pub(crate) model: Option<String>,
     #[serde(default)]
-    config: Map<String, Value>,
+    pub(crate) config: Map<String, Value>,
     #[serde(skip)]
     session: OnceLock<Session>,
 }

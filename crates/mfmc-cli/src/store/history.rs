@@ -118,6 +118,28 @@ impl Store {
         self.json("SELECT paid FROM studies WHERE definition = ?", definition)
     }
 
+    /// The size of the pilot and the plan of a study that has ended.
+    ///
+    /// A later study may have enlarged the pilot. The next one noted its size as paid for.
+    pub(crate) fn finished(&self, definition: &str, layout: &str) -> Result<Option<(usize, Plan)>> {
+        let Some(plan) = self.json("SELECT plan FROM studies WHERE definition = ?", definition)?
+        else {
+            return Ok(None);
+        };
+        let next = "SELECT paid FROM studies
+            WHERE rowid > (SELECT rowid FROM studies WHERE definition = ?) ORDER BY rowid";
+        let pilot = match self.json::<Paid>(next, definition)?.filter(|paid| paid.pilot > 0) {
+            Some(paid) => paid.pilot,
+            None => self.connection.query_row(
+                "SELECT max(stop) FROM requests JOIN series ON id = series
+                 WHERE layout = ? AND stream = ?",
+                (layout, Stream::PILOT.id()),
+                |row| row.get(0),
+            )?,
+        };
+        Ok(Some((pilot, plan)))
+    }
+
     /// Notes a study's start. Unfinished ones are forgotten: taken up again, they build on this.
     pub(crate) fn note_start(&self, definition: &str, paid: &Paid) -> Result<()> {
         self.connection.execute("DELETE FROM studies WHERE plan IS NULL", [])?;

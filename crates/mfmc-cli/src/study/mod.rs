@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use mfmc::{Goal, Inputs, Method, Planner, Statistic, Stream};
-use serde::Serialize;
 use toml::Spanned;
 
 use file::{StatisticEntry, StudyFile};
@@ -45,14 +44,14 @@ pub(crate) struct Study {
 }
 
 /// What to estimate and how. A change here makes a new plan, which builds on the runs so far.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(crate) struct Aim {
     pub(crate) goal: Goal,
     pub(crate) statistics: Vec<Statistic>,
-    method: Method,
-    min_samples: u64,
-    pilot: Option<usize>,
-    reuse_pilot: bool,
+    pub(crate) method: Method,
+    pub(crate) min_samples: u64,
+    pub(crate) pilot: Option<usize>,
+    pub(crate) reuse_pilot: bool,
 }
 
 impl Study {

@@ -21,11 +21,15 @@ pub(crate) struct Folder(TempDir);
 
 impl Folder {
     pub(crate) fn new() -> Self {
+        Self::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files"))
+    }
+
+    pub(crate) fn copy_of(source: &Path) -> Self {
         let folder = Self(tempfile::Builder::new().prefix("a 'study' ").tempdir().unwrap());
-        for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files").read_dir().unwrap() {
-            let path = entry.unwrap().path();
-            fs::copy(&path, folder.0.path().join(path.file_name().unwrap())).unwrap();
-        }
+        let mut copy = Command::new("cp");
+        assert!(
+            copy.arg("-R").arg(source.join(".")).arg(folder.0.path()).status().unwrap().success()
+        );
         folder
     }
 

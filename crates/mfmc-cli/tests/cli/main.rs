@@ -9,3 +9,4 @@ mod folder;
 mod resume;
 mod slurm;
 mod studies;
+mod version_1;

@@ -8,5 +8,6 @@ mod inputs;
 mod invariants;
 mod runner;
 mod statistics;
+mod stored;
 mod surrogate;
 mod targets;

@@ -4,7 +4,7 @@ use crate::allocation::{ModelSet, check_costs};
 use crate::covariance::Covariance;
 use crate::error::{Result, require};
 use crate::guard::{Guard, Spread, first_unusable};
-use crate::inputs::Points;
+use crate::points::Design;
 
 /// The outputs of every model on the same samples, with the models' costs.
 ///
@@ -12,7 +12,7 @@ use crate::inputs::Points;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pilot {
     samples: usize,
-    points: Points,
+    points: Design,
     costs: Vec<f64>,
     known_means: Vec<Option<Vec<f64>>>,
     /// Each model's outputs as it gave them, by point, then sample, then output.
@@ -51,13 +51,13 @@ impl Pilot {
              would bias the plan, so fix the model or narrow the inputs",
             unusable.unwrap_or_default()
         );
-        Ok(Self::new(outputs, samples, Points::default(), costs.to_vec(), vec![None; costs.len()]))
+        Ok(Self::new(outputs, samples, Design::default(), costs.to_vec(), vec![None; costs.len()]))
     }
 
     pub(crate) fn new(
         raw: Vec<Vec<f64>>,
         samples: usize,
-        points: Points,
+        points: Design,
         costs: Vec<f64>,
         known_means: Vec<Option<Vec<f64>>>,
     ) -> Self {
@@ -160,12 +160,12 @@ impl Pilot {
         self.samples * self.points.count()
     }
 
-    pub(crate) fn points(&self) -> &Points {
+    pub(crate) fn points(&self) -> &Design {
         &self.points
     }
 
     /// A model's outputs at these points, which are the pilot's own or the first of them.
-    pub(crate) fn runs(&self, model: usize, points: &Points) -> &[f64] {
+    pub(crate) fn runs(&self, model: usize, points: &Design) -> &[f64] {
         &self.runs[model][..points.count() * self.samples * self.outputs()]
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::allocation::Plan;
 use crate::error::Result;
-use crate::inputs::Stream;
+use crate::ids::Stream;
 use crate::model::ModelInfo;
 
 /// Runs of one model on consecutive samples of a stream.

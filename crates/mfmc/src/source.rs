@@ -5,9 +5,11 @@ use std::ops::Range;
 use crate::allocation::check_costs;
 use crate::error::{Error, Result, require};
 use crate::guard::first_unusable;
-use crate::inputs::{Inputs, Points, Stream};
+use crate::ids::Stream;
+use crate::inputs::Inputs;
 use crate::model::ModelInfo;
 use crate::pilot::{Pilot, check_size};
+use crate::points::Design;
 use crate::runner::{Request, Runner};
 
 /// The most values that one model may give for one sample: outputs × runs.
@@ -23,7 +25,7 @@ pub(crate) struct Source<'a> {
     pub(crate) models: Vec<ModelInfo>,
     inputs: &'a Inputs,
     seed: u64,
-    points: &'a Points,
+    points: &'a Design,
 }
 
 /// The inputs and outputs of one batch. They are kept from one batch to the next.
@@ -40,7 +42,7 @@ impl<'a> Source<'a> {
         runner: &'a dyn Runner,
         inputs: &'a Inputs,
         seed: u64,
-        points: &'a Points,
+        points: &'a Design,
     ) -> Result<Self> {
         let models = runner.models();
         check_costs(
@@ -124,7 +126,7 @@ impl<'a> Source<'a> {
             self.inputs.fill(self.seed, self.points.stream(stream, point), indices.start, rows);
             fetch(point, rows)?;
         }
-        for point in Points::MIXED..self.points.count() {
+        for point in Design::MIXED..self.points.count() {
             self.points.exchange(point, dimension, a, b);
             fetch(point, a)?;
             self.points.exchange(point, dimension, a, b);

@@ -7,8 +7,8 @@
 
 use std::rc::Rc;
 
-use super::set::{MAX_MODELS, ModelSet};
 use crate::covariance::Covariance;
+use crate::ids::{MAX_MODELS, ModelSet};
 use crate::linalg::{cholesky, solve, solve_lower};
 
 /// A value for each model.

@@ -1,8 +1,8 @@
 //! The classical estimators, which order their models in a chain: MFMC and MLMC.
 
 use super::blue::PerModel;
-use super::set::{MAX_MODELS, ModelSet};
 use crate::covariance::Covariance;
+use crate::ids::{MAX_MODELS, ModelSet};
 
 /// The models by falling |ρ| with the high-fidelity one, as MFMC orders them.
 pub(super) fn by_correlation(covariance: &Covariance, models: ModelSet) -> Vec<usize> {

@@ -13,10 +13,10 @@ mod plan;
 mod problem;
 mod relaxation;
 mod search;
-mod set;
 
 use std::collections::BTreeMap;
 
+pub(crate) use crate::ids::{MAX_MODELS, ModelSet};
 use blue::Blue;
 use counts::Limit;
 pub(crate) use counts::top_up;
@@ -26,7 +26,6 @@ pub(crate) use plan::Weighting;
 pub use plan::{Group, LeftOut, Method, Plan, Reason};
 use problem::Problem;
 use serde::{Deserialize, Serialize};
-pub(crate) use set::{MAX_MODELS, ModelSet};
 
 use crate::covariance::Covariance;
 use crate::error::{Error, Result, require};

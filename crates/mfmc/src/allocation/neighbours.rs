@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use super::relaxation::{Sampled, best_additions};
-use super::set::ModelSet;
+use crate::ids::ModelSet;
 
 /// The lists that differ from one in order of falling cost by a group, or by a model.
 pub(super) fn all(problem: &Problem, sampled: &Sampled) -> Vec<Sampled> {

@@ -1,9 +1,9 @@
 //! The closed-form MFMC allocation of the paper's eqs. 9 to 12, with real sample counts.
 
-use super::set::ModelSet;
 use super::{Goal, chain, check_problem};
 use crate::covariance::Covariance;
 use crate::error::{Result, require};
+use crate::ids::ModelSet;
 use crate::linalg::dot;
 
 /// The best real-valued MFMC allocation for a fixed list of models.

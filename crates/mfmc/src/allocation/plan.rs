@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::blue::{Blue, PerModel};
 use super::chain;
-use super::set::ModelSet;
 use crate::covariance::Covariance;
-use crate::inputs::Stream;
+use crate::ids::ModelSet;
+use crate::ids::Stream;
 
 /// How groups and weights are chosen. Every method selects the models that it uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

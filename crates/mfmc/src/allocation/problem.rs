@@ -8,7 +8,7 @@ use super::blue::{Blue, Information};
 use super::chain;
 use super::counts::{Design, Limit, Scheme};
 use super::plan::Method;
-use super::set::ModelSet;
+use crate::ids::ModelSet;
 
 /// A choice of groups to make.
 pub(super) struct Problem<'a> {

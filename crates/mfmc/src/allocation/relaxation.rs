@@ -4,7 +4,7 @@ use super::blue::System;
 use super::counts::Limit;
 use super::plan::Method;
 use super::problem::Problem;
-use super::set::ModelSet;
+use crate::ids::ModelSet;
 
 /// Up to this many models, every group is tried.
 pub(super) const EXHAUSTIVE_MODELS: usize = 8;

@@ -7,7 +7,7 @@ use super::neighbours;
 use super::plan::Method;
 use super::problem::{Problem, sort_key};
 use super::relaxation::{self, EXHAUSTIVE_MODELS, Sampled, count_in};
-use super::set::ModelSet;
+use crate::ids::ModelSet;
 
 /// The most lists of groups that one search rounds.
 const ROUNDINGS: usize = 24;

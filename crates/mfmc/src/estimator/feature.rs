@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::error::{Error, Result, require};
-use crate::inputs::{Inputs, Points};
+use crate::inputs::Inputs;
+use crate::points::Design;
 use crate::statistic::Statistic;
 
 /// A function of one model's centred outputs x = f − c at the points of a sample.
@@ -39,17 +40,17 @@ impl Feature {
     pub(crate) fn add(self, column: Column, weight: f64, sums: &mut [f64]) {
         let samples = sums.len();
         let at = |point: usize| &column.values[point * samples..][..samples];
-        let a = at(Points::A);
-        let b = if column.values.len() > samples { at(Points::B) } else { a };
+        let a = at(Design::A);
+        let b = if column.values.len() > samples { at(Design::B) } else { a };
         let half = 0.5 * weight;
         match self {
             Self::Mean => add_each(sums, [a, b, b], |a, b, _| half * (a + b)),
             Self::Square => add_each(sums, [a, b, b], |a, b, _| half * (a * a + b * b)),
             Self::Main(factor) => {
-                add_each(sums, [a, b, at(Points::MIXED + factor)], |a, b, x| weight * b * (x - a));
+                add_each(sums, [a, b, at(Design::MIXED + factor)], |a, b, x| weight * b * (x - a));
             }
             Self::Total(factor) => {
-                add_each(sums, [a, b, at(Points::MIXED + factor)], |a, _, x| {
+                add_each(sums, [a, b, at(Design::MIXED + factor)], |a, _, x| {
                     half * (x - a) * (x - a)
                 });
             }
@@ -75,7 +76,7 @@ fn add_each(sums: &mut [f64], [a, b, c]: [&[f64]; 3], term: impl Fn(f64, f64, f6
 /// The points and features that a list of statistics needs.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    pub(crate) points: Points,
+    pub(crate) points: Design,
     /// [`Feature::Mean`], [`Feature::Square`], each factor's two, and then each threshold's.
     pub(crate) features: Vec<Feature>,
     pub(crate) thresholds: Vec<f64>,

@@ -1,7 +1,8 @@
 //! The inputs on which surrogates are trained, which reach further into the tails than few draws do.
 
 use crate::error::Result;
-use crate::inputs::{Distribution, Inputs, Stream};
+use crate::ids::Stream;
+use crate::inputs::{Distribution, Inputs};
 
 /// How far into the tails training reaches, in standard deviations of a normal score.
 const REACH: f64 = 4.25;

@@ -5,10 +5,10 @@ use super::roster::{Record, Roster};
 use super::{Outcome, Seconds, plain_runs, timed};
 use crate::allocation::{Goal, Paid, Planner};
 use crate::error::Result;
-use crate::inputs::Points;
 use crate::model::Model;
 use crate::models::Models;
 use crate::pilot::Pilot;
+use crate::points::Design;
 use crate::runner::Runner;
 use crate::source::Source;
 use crate::study::Study;
@@ -46,7 +46,7 @@ pub(super) fn start(
     let ready = candidates.iter().filter_map(Candidate::model);
     let cheapest = ready.min_by(|a, b| declared(a).total_cmp(&declared(b)));
     let models = Models::new(&[full].into_iter().chain(cheapest).collect::<Vec<_>>())?;
-    let points = Points::default();
+    let points = Design::default();
     let source = Source::new(&models, study.inputs, study.seed, &points)?;
 
     let probe = timed(&mut seconds.pilot, || source.pilot(1, PROBE))?;

@@ -2,10 +2,11 @@
 
 use super::Trial;
 use crate::error::Result;
-use crate::inputs::{Points, Stream};
+use crate::ids::Stream;
 use crate::model::ModelInfo;
 use crate::models::Models;
 use crate::pilot::Pilot;
+use crate::points::Design;
 use crate::runner::{Request, Runner};
 use crate::source::Source;
 use crate::study::Study;
@@ -69,7 +70,7 @@ impl<'a> Roster<'a> {
 
     /// One model's outputs for rows of inputs. As in a study, the full model's must be finite.
     pub(super) fn run(&self, models: &Models, model: usize, rows: &[f64]) -> Result<Vec<f64>> {
-        let (Study { inputs, seed, .. }, points) = (self.study, Points::default());
+        let (Study { inputs, seed, .. }, points) = (self.study, Design::default());
         let source = Source::new(models, inputs, *seed, &points)?;
         let samples = rows.len() / inputs.dimension();
         // Models in this process go by the rows, and do not look at the stream.

@@ -4,7 +4,7 @@ use super::candidate::{Candidate, Offer};
 use super::roster::Roster;
 use super::{MIN_SAMPLES, Seconds, examples, timed};
 use crate::error::Result;
-use crate::inputs::Stream;
+use crate::ids::Stream;
 use crate::model::Model;
 use crate::models::Models;
 use crate::surrogate::{MAX_INPUTS, Surrogate};

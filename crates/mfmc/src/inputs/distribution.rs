@@ -1,15 +1,11 @@
-//! The distributions of single inputs.
-
-use std::f64::consts::SQRT_2;
-
-use rand::RngExt;
-use rand_distr::{Beta, Gamma, Open01, StandardNormal};
+//! The distributions of single inputs, and the rules for their parameters.
 
 use serde::{Deserialize, Serialize};
-use statrs::function::erf::{erfc, erfc_inv};
 
-use super::inverse::{beta_quantile, gamma_quantile};
-use super::stream::Sequence;
+/// A normal score that no sample reaches: its tail holds 10⁻⁴⁴.
+const FARTHEST_SCORE: f64 = 14.0;
+/// The shapes whose ratios and products are all normal numbers.
+const SHAPES: std::ops::RangeInclusive<f64> = 1e-150..=1e150;
 
 /// The distribution of one input.
 ///
@@ -106,77 +102,6 @@ fn one() -> f64 {
 }
 
 impl Distribution {
-    /// The value that the input stays below with this probability, which lies in (0, 1).
-    pub fn quantile(&self, probability: f64) -> f64 {
-        let p = probability;
-        match *self {
-            Self::Uniform { lower, upper } => lower + (upper - lower) * p,
-            Self::Normal { .. } | Self::LogNormal { .. } => self.at_score(normal_quantile(p)),
-            Self::TruncatedNormal { mean, std_dev, lower, upper } => {
-                let window = Window::new((lower - mean) / std_dev, (upper - mean) / std_dev);
-                (mean + std_dev * window.quantile(p)).clamp(lower, upper)
-            }
-            Self::LogUniform { lower, upper } => lower * (upper / lower).powf(p),
-            Self::Triangular { lower, mode, upper } => {
-                let (width, peak) = (upper - lower, (mode - lower) / (upper - lower));
-                if p < peak {
-                    lower + width * (p * peak).sqrt()
-                } else {
-                    upper - width * ((1.0 - p) * (1.0 - peak)).sqrt()
-                }
-            }
-            Self::Beta { alpha, beta, lower, upper } => {
-                lower + (upper - lower) * beta_quantile(alpha, beta, p)
-            }
-            Self::Gamma { shape, scale } => scale * gamma_quantile(shape, p),
-            Self::Weibull { shape, scale } => scale * (-(-p).ln_1p()).powf(shape.recip()),
-            Self::Gumbel { location, scale } => location - scale * (-p.ln()).ln(),
-        }
-    }
-
-    /// The value at the same quantile as a standard normal `score`.
-    pub(super) fn at_score(&self, score: f64) -> f64 {
-        match *self {
-            Self::Normal { mean, std_dev } => mean + std_dev * score,
-            Self::LogNormal { log_mean, log_std_dev } => (log_mean + log_std_dev * score).exp(),
-            _ => self.quantile(normal_cdf(score).min(1.0 - f64::EPSILON)),
-        }
-    }
-
-    /// Fills one input's slots, for the samples from `first` on.
-    pub(super) fn fill<'a>(
-        &self,
-        sequence: Sequence,
-        first: u64,
-        slots: impl Iterator<Item = &'a mut f64>,
-    ) {
-        let column = Column { sequence, first, slots };
-        match *self {
-            Self::Uniform { lower, upper } => {
-                column.fill(|rng| lower + (upper - lower) * rng.sample::<f64, _>(Open01));
-            }
-            Self::Normal { mean, std_dev } => {
-                column.fill(|rng| mean + std_dev * rng.sample::<f64, _>(StandardNormal));
-            }
-            Self::LogNormal { .. } => column.fill(|rng| self.at_score(rng.sample(StandardNormal))),
-            Self::TruncatedNormal { mean, std_dev, lower, upper } => {
-                let window = Window::new((lower - mean) / std_dev, (upper - mean) / std_dev);
-                column.fill(|rng| {
-                    (mean + std_dev * window.quantile(rng.sample(Open01))).clamp(lower, upper)
-                });
-            }
-            Self::Beta { alpha, beta, lower, upper } => {
-                let unit = Beta::new(alpha, beta).expect("the parameters were checked");
-                column.fill(|rng| lower + (upper - lower) * rng.sample(unit));
-            }
-            Self::Gamma { shape, scale } => {
-                let gamma = Gamma::new(shape, scale).expect("the parameters were checked");
-                column.fill(|rng| rng.sample(gamma));
-            }
-            _ => column.fill(|rng| self.quantile(rng.sample(Open01))),
-        }
-    }
-
     /// The rule that the parameters break, if they break one.
     pub(super) fn fault(&self) -> Option<&'static str> {
         let positive = |value: f64| value > 0.0 && value.is_finite();
@@ -188,9 +113,11 @@ impl Distribution {
                 (mean.is_finite() && positive(std_dev), "mean must be finite, and std_dev positive")
             }
             Self::TruncatedNormal { mean, std_dev, lower, upper } => (
-                Window::new((lower - mean) / std_dev, (upper - mean) / std_dev).has_mass()
-                    && positive(std_dev),
-                "std_dev must be positive, and lower < upper must reach within 35 std_dev of mean",
+                mean.is_finite()
+                    && positive(std_dev)
+                    && lower < upper
+                    && (mean.clamp(lower, upper) - mean).abs() / std_dev < *SHAPES.end(),
+                "mean must be finite, std_dev positive, and lower < upper within 1e150 std_dev of mean",
             ),
             Self::LogNormal { log_mean, log_std_dev } => (
                 log_mean.is_finite() && positive(log_std_dev),
@@ -205,63 +132,56 @@ impl Distribution {
                 "the bounds must be finite, with lower < upper and mode between them",
             ),
             Self::Beta { alpha, beta, lower, upper } => (
-                positive(alpha) && positive(beta) && positive(upper - lower),
-                "alpha and beta must be positive, and lower < upper",
+                SHAPES.contains(&alpha) && SHAPES.contains(&beta) && positive(upper - lower),
+                "alpha and beta must be positive (1e-150 to 1e150), and lower < upper",
             ),
-            Self::Gamma { shape, scale } | Self::Weibull { shape, scale } => {
-                (positive(shape) && positive(scale), "shape and scale must be positive")
-            }
+            Self::Gamma { shape, scale } | Self::Weibull { shape, scale } => (
+                SHAPES.contains(&shape) && positive(scale),
+                "shape and scale must be positive (shape from 1e-150 to 1e150)",
+            ),
             Self::Gumbel { location, scale } => (
                 location.is_finite() && positive(scale),
                 "location must be finite, and scale positive",
             ),
         };
-        (!valid).then_some(rule)
-    }
-}
-
-/// The places of one input in a batch, with the random numbers that fill them.
-struct Column<I> {
-    sequence: Sequence,
-    first: u64,
-    slots: I,
-}
-
-impl<'a, I: Iterator<Item = &'a mut f64>> Column<I> {
-    fn fill(self, draw: impl Fn(&mut Sequence) -> f64) {
-        for (slot, sample) in self.slots.zip(self.first..) {
-            *slot = draw(&mut self.sequence.at(sample));
-        }
-    }
-}
-
-/// An interval of the standard normal, mirrored if need be into the lower tail, where the CDF
-/// keeps its digits.
-struct Window {
-    sign: f64,
-    start: f64,
-    end: f64,
-}
-
-impl Window {
-    fn new(lower: f64, upper: f64) -> Self {
-        let sign = if lower > 0.0 { -1.0 } else { 1.0 };
-        Self { sign, start: normal_cdf(sign * lower), end: normal_cdf(sign * upper) }
+        if valid { self.overflow() } else { Some(rule) }
     }
 
-    fn has_mass(&self) -> bool {
-        self.sign * (self.end - self.start) > 1e-280
+    /// What to change, if the farthest values are beyond the range of `f64`.
+    fn overflow(&self) -> Option<&'static str> {
+        // Minus the logarithm of the tail beyond the farthest score, rounded up.
+        let (score, depth) = (FARTHEST_SCORE, FARTHEST_SCORE.powi(2) / 2.0 + 4.0);
+        let (farthest, advice) = match *self {
+            Self::Normal { mean, std_dev } => {
+                (mean.abs() + score * std_dev, "its values can overflow: lower std_dev")
+            }
+            Self::TruncatedNormal { mean, std_dev, lower, upper } => {
+                let farthest = mean.clamp(lower, upper).abs() + score * std_dev;
+                (farthest.min(upper - lower), "its values can overflow: lower std_dev")
+            }
+            Self::LogNormal { log_mean, .. } if log_mean.abs().exp().is_infinite() => (
+                f64::INFINITY,
+                "its values overflow or vanish: log_mean is the mean of the natural logarithm, \
+                 not of the input",
+            ),
+            Self::LogNormal { log_mean, log_std_dev } => (
+                (log_mean.abs() + score * log_std_dev).exp(),
+                "its values can overflow or vanish: log_mean and log_std_dev are those of the \
+                 natural logarithm, not of the input",
+            ),
+            Self::Gamma { shape, scale } => (
+                scale * (shape + score * shape.sqrt() + depth),
+                "its values can overflow: lower shape or scale",
+            ),
+            Self::Weibull { shape, scale } => (
+                scale * depth.powf(shape.recip()),
+                "its values can overflow: raise shape or lower scale",
+            ),
+            Self::Gumbel { location, scale } => {
+                (location.abs() + depth * scale, "its values can overflow: lower scale")
+            }
+            _ => return None,
+        };
+        farthest.is_infinite().then_some(advice)
     }
-
-    fn quantile(&self, p: f64) -> f64 {
-        self.sign * normal_quantile(self.start * (1.0 - p) + self.end * p)
-    }
-}
-
-fn normal_cdf(score: f64) -> f64 {
-    0.5 * erfc(-score / SQRT_2)
-}
-
-fn normal_quantile(probability: f64) -> f64 {
-    -SQRT_2 * erfc_inv(2.0 * probability)
 }

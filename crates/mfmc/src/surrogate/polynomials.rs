@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use crate::inputs::Distribution;
+use crate::inputs::{Distribution, Marginal};
 
 /// The highest degree in one input.
 const MAX_DEGREE: usize = 32;
@@ -95,14 +95,14 @@ impl Polynomials {
             Distribution::Triangular { lower, mode, upper } => (mode - lower) / (upper - lower),
             _ => 1.0,
         };
-        let mut nodes = Vec::new();
+        let (mut nodes, marginal) = (Vec::new(), Marginal::new(*distribution));
         for (start, width) in [(0.0, kink), (kink, 1.0 - kink)] {
             for index in (-REACH..=REACH).filter(|_| width > 0.0) {
                 let t = f64::from(index) * STEP;
                 let odds = (PI * t.sinh()).exp();
                 let probability = (start + width * odds / (1.0 + odds)).min(1.0 - f64::EPSILON);
                 nodes.push(Node {
-                    x: self.argument(distribution.quantile(probability)),
+                    x: self.argument(marginal.quantile(probability)),
                     weight: width * STEP * PI * t.cosh() * odds / (1.0 + odds).powi(2),
                     coarsening: if index % 2 == 0 { 2.0 } else { 0.0 },
                     current: 1.0,

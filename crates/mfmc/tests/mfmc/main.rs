@@ -6,6 +6,7 @@ mod faults;
 mod hierarchy;
 mod inputs;
 mod invariants;
+mod points;
 mod runner;
 mod statistics;
 mod stored;

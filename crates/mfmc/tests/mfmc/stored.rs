@@ -154,3 +154,16 @@ fn a_surrogate_of_version_1_predicts_as_it_did() {
     }
     assert_eq!(fixture.surrogate.mean(), Some(&fixture.mean[..]));
 }
+
+#[test]
+fn scrambled_streams_keep_their_values_on_every_cpu() {
+    let (independent, coupled) =
+        (correlated(&DISTRIBUTIONS, &[]), correlated(&DISTRIBUTIONS, &[(0, 6, 0.5), (9, 6, 0.3)]));
+    let streams = [3 << 60, 4 << 60 | 0b11, 4 << 60 | 1 << 32 | 0b11].map(Stream::from_id);
+    let digests = streams.map(|stream| [&independent, &coupled].map(|it| of_stream(it, stream)));
+    assert_pinned(
+        digests.as_flattened(),
+        "327483a21f58b728 3e421b6e784eceaf 43300bb17eff64f9 4c82052fda57bc72 daaee86752d57504 \
+         0561f5fe929c7d00",
+    );
+}

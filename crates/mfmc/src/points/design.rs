@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
-use super::stream::hash;
-use super::{Inputs, Stream};
+use super::random::hash;
+use crate::ids::Stream;
+use crate::inputs::Inputs;
 
 /// The layout of a sample.
 ///
 /// Without Sobol indices a sample is one point, A. With them it has an independent point B too,
 /// and for each factor (an input, or a group of inputs) the point A with that factor taken from B.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Points {
+pub(crate) struct Design {
     pub(crate) factors: Vec<Vec<usize>>,
 }
 
-impl Points {
+impl Design {
     pub(crate) const A: usize = 0;
     pub(crate) const B: usize = 1;
     /// The point of the first factor, which those of the others follow.

@@ -1,0 +1,176 @@
+//! The names of sets of models and of streams of samples. Stored runs are keyed on them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Result, require};
+
+/// The most models that a study may have.
+pub(crate) const MAX_MODELS: usize = 32;
+
+/// A set of models, as bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct ModelSet(u32);
+
+impl ModelSet {
+    pub(crate) const HIGH_FIDELITY: Self = Self(1);
+
+    pub(crate) fn from_bits(bits: u32) -> Self {
+        Self(bits)
+    }
+
+    pub(crate) fn of(models: &[usize]) -> Self {
+        models.iter().copied().collect()
+    }
+
+    /// The set of these models, if each is one of the `count` that there are.
+    pub(crate) fn checked(models: &[usize], count: usize) -> Result<Self> {
+        for &model in models {
+            require!(model < count, "there is no model {model}: the {count} models count from 0");
+        }
+        Ok(Self::of(models))
+    }
+
+    pub(crate) fn bits(self) -> u32 {
+        self.0
+    }
+
+    pub(crate) fn len(self) -> usize {
+        self.0.count_ones() as usize
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub(crate) fn contains(self, model: usize) -> bool {
+        self.0 >> model & 1 == 1
+    }
+
+    /// The set with the model taken out if it was in, and put in if it was not.
+    pub(crate) fn toggled(self, model: usize) -> Self {
+        Self(self.0 ^ 1 << model)
+    }
+
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
+    pub(crate) fn union(sets: &[Self]) -> Self {
+        Self(sets.iter().fold(0, |bits, set| bits | set.0))
+    }
+
+    /// The models, in ascending order.
+    pub(crate) fn iter(self) -> impl Iterator<Item = usize> {
+        let end = (u32::BITS - self.0.leading_zeros()) as usize;
+        (0..end).filter(move |&model| self.contains(model))
+    }
+
+    /// Every subset but the empty one.
+    pub(crate) fn subsets(self) -> impl Iterator<Item = Self> {
+        let next = move |subset: &Self| Some(Self(subset.0.wrapping_sub(1) & self.0));
+        std::iter::successors(Some(self), next).take_while(|subset| !subset.is_empty())
+    }
+}
+
+impl FromIterator<usize> for ModelSet {
+    fn from_iter<I: IntoIterator<Item = usize>>(models: I) -> Self {
+        Self(models.into_iter().fold(0, |bits, model| bits | 1 << model))
+    }
+}
+
+/// How a study places its samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Sampling {
+    /// Eight independent scrambles of Sobol' points, which cover the inputs more evenly than chance.
+    #[default]
+    Sobol,
+    /// Independent random samples.
+    Random,
+}
+
+/// An endless sequence of samples. With a seed and an index it names one input.
+///
+/// Training, the pilot and each group of models have their own, so none shares a sample with
+/// another. A group's stream depends only on its models, and so outlives a change of plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stream(u64);
+
+// An id holds a number or a set of models in its low 32 bits, then a point's tag, then the purpose.
+const POINT_SHIFT: u32 = 32;
+const PURPOSE_SHIFT: u32 = 60;
+const POINT_MASK: u64 = (1 << PURPOSE_SHIFT) - (1 << POINT_SHIFT);
+const TRAINING: u64 = 0;
+const PILOT: u64 = 1;
+const PRODUCTION: u64 = 2;
+const SCRAMBLED_PILOT: u64 = 3;
+const SCRAMBLED_PRODUCTION: u64 = 4;
+
+impl Stream {
+    /// The random stream of the pilot.
+    pub const PILOT: Self = Self(PILOT << PURPOSE_SHIFT);
+
+    /// A stream for training models, which no study draws from. Each `number` gives another.
+    pub fn training(number: u32) -> Self {
+        Self(TRAINING << PURPOSE_SHIFT | u64::from(number))
+    }
+
+    /// The stream with this [`id`](Self::id).
+    pub fn from_id(id: u64) -> Self {
+        Self(id)
+    }
+
+    /// A number below 2⁶³ that names the stream, the same in every run.
+    pub fn id(self) -> u64 {
+        self.0
+    }
+
+    /// The stream for the same purpose under this sampling. A training stream is always random.
+    #[must_use]
+    pub fn with(self, sampling: Sampling) -> Self {
+        let purpose = match (self.purpose(), sampling) {
+            (PILOT, Sampling::Sobol) => SCRAMBLED_PILOT,
+            (PRODUCTION, Sampling::Sobol) => SCRAMBLED_PRODUCTION,
+            (SCRAMBLED_PILOT, Sampling::Random) => PILOT,
+            (SCRAMBLED_PRODUCTION, Sampling::Random) => PRODUCTION,
+            _ => return self,
+        };
+        Self(purpose << PURPOSE_SHIFT | self.0 & ((1 << PURPOSE_SHIFT) - 1))
+    }
+
+    /// How the stream's samples are placed.
+    pub fn sampling(self) -> Sampling {
+        match self.purpose() {
+            SCRAMBLED_PILOT | SCRAMBLED_PRODUCTION => Sampling::Sobol,
+            _ => Sampling::Random,
+        }
+    }
+
+    /// Whether this is a pilot's stream, or that of another point of its samples.
+    pub fn is_pilot(self) -> bool {
+        self.with(Sampling::Random).at_point(0) == Self::PILOT
+    }
+
+    pub(crate) fn production(models: ModelSet) -> Self {
+        Self(PRODUCTION << PURPOSE_SHIFT | u64::from(models.bits()))
+    }
+
+    /// The group that samples this stream, if any does.
+    pub(crate) fn models(self) -> Option<ModelSet> {
+        matches!(self.purpose(), PRODUCTION | SCRAMBLED_PRODUCTION)
+            .then(|| ModelSet::from_bits(self.0 as u32))
+    }
+
+    /// The stream of another point of the same samples, in Saltelli's design.
+    pub(crate) fn at_point(self, tag: u64) -> Self {
+        Self(self.0 & !POINT_MASK | tag << POINT_SHIFT)
+    }
+
+    pub(crate) fn tag(self) -> u64 {
+        (self.0 & POINT_MASK) >> POINT_SHIFT
+    }
+
+    fn purpose(self) -> u64 {
+        self.0 >> PURPOSE_SHIFT
+    }
+}

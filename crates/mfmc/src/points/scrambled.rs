@@ -1,0 +1,84 @@
+//! Sobol' points under a nested scramble (Owen 1995), any of which can be made on its own.
+//!
+//! A coordinate is held with its first binary digit in the lowest bit. Sums and products carry only
+//! upwards, so they flip each digit by a function of those before it, which is what nested means.
+
+use std::sync::OnceLock;
+
+use rand::Rng;
+use sobol::Sobol;
+use sobol::params::JoeKuoD6;
+
+use super::random::Sequence;
+use super::{REPLICATES, replicate_of};
+
+/// Fills `values` with one coordinate of a stream's points, from the index `first` on.
+#[inline(always)]
+pub(super) fn fill(axis: usize, sequence: Sequence, first: u64, mut values: &mut [f64]) {
+    let Some(directions) = directions(axis) else {
+        return sequence.at(first).fill(values, |rng| fraction(rng.next_u64()));
+    };
+    let mut index = first;
+    while !values.is_empty() {
+        let (replicate, end) = replicate_of(index);
+        // A run ends at a power of two of its replicate's points.
+        let points = (index / REPLICATES as u64 + 1).next_power_of_two();
+        let length = (end - index).min(values.len() as u64);
+        let (run, rest) = values.split_at_mut(length as usize);
+        walk(directions, points - (end - index), run);
+        let mut rng = sequence.at(replicate as u64);
+        let keys = std::array::from_fn(|_| [rng.next_u64(), rng.next_u64()]);
+        for value in run {
+            *value = fraction(scramble(value.to_bits(), &keys).reverse_bits());
+        }
+        (index, values) = (index + length, rest);
+    }
+}
+
+/// Writes the digits of the points from `first` on, in the order of the Gray code, where each
+/// differs from the last by one direction number.
+#[inline(always)]
+fn walk(directions: &[u64; 64], first: u64, run: &mut [f64]) {
+    let (mut code, mut digits) = (first ^ first >> 1, 0);
+    while code != 0 {
+        digits ^= directions[code.trailing_zeros() as usize];
+        code &= code - 1;
+    }
+    for (value, next) in run.iter_mut().zip(first + 1..) {
+        *value = f64::from_bits(digits);
+        digits ^= directions[next.trailing_zeros() as usize % 64];
+    }
+}
+
+/// The last step, a random odd factor and a random shift, makes each point uniform and gives each
+/// pair of points the joint distribution that they have under Owen's scramble, and so gives his
+/// variance exactly. Alone it would leave the error with very heavy tails (a kurtosis of 600 at
+/// 2,048 points). The two quadratic steps make it normal, as intervals from eight replicates assume.
+#[inline(always)]
+fn scramble(mut digits: u64, [quadratic @ .., [factor, shift]]: &[[u64; 2]; 3]) -> u64 {
+    for [shift, mask] in quadratic {
+        digits = digits.wrapping_add(*shift);
+        digits ^= digits.wrapping_mul((digits ^ mask) << 1);
+    }
+    digits.wrapping_mul(factor | 1).wrapping_add(*shift)
+}
+
+/// The middle of the one of 2⁵² cells of (0, 1) that the highest bits name.
+#[inline(always)]
+fn fraction(bits: u64) -> f64 {
+    f64::from_bits(1f64.to_bits() | bits >> 12) - (1.0 - f64::EPSILON / 2.0)
+}
+
+/// Joe and Kuo's direction numbers (2008). A longer table is unpacked only when it is needed.
+fn directions(axis: usize) -> Option<&'static [u64; 64]> {
+    type Source = (usize, fn() -> JoeKuoD6);
+    const SOURCES: [Source; 3] =
+        [(100, JoeKuoD6::minimal), (1000, JoeKuoD6::standard), (21_201, JoeKuoD6::extended)];
+    static TABLES: [OnceLock<Vec<[u64; 64]>>; 3] = [const { OnceLock::new() }; 3];
+    let (&(axes, load), table) = SOURCES.iter().zip(&TABLES).find(|(source, _)| axis < source.0)?;
+    let table = table.get_or_init(|| {
+        let numbers = Sobol::<u64>::init_direction_vals::<u32>(axes, 64, &load());
+        numbers.iter().map(|row| std::array::from_fn(|bit| row[bit].reverse_bits())).collect()
+    });
+    Some(&table[axis])
+}

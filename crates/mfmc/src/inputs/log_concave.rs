@@ -9,7 +9,7 @@ use std::f64::consts::PI;
 use std::sync::LazyLock;
 
 use super::distribution::Distribution;
-use super::special::{exp, ln};
+use super::special::{exp, ln, polynomial};
 
 /// The number of terms of a panel's density.
 const TERMS: usize = 20;
@@ -37,8 +37,12 @@ pub(super) struct Table {
 struct Panel {
     start: f64,
     width: f64,
-    /// The Chebyshev series of the mass from `start` on, in s from −1 to 1.
-    series: [f64; TERMS + 1],
+    /// The density in s, which runs from −1 to 1 over the panel, as a polynomial.
+    density: [f64; TERMS],
+    /// Its integral from 0, over s.
+    integral: [f64; TERMS],
+    /// The change of the density's logarithm over the panel.
+    rise: f64,
     mass: f64,
     /// The masses of all the panels before this one, and after it.
     below: f64,
@@ -134,27 +138,29 @@ impl Panel {
         }
         let values = CHEBYSHEV[1].map(|s| exp(ln_density(start + 0.5 * width * (s + 1.0)) - top));
         let sum = |row: [f64; TERMS]| row.iter().zip(values).map(|(a, b)| a * b).sum::<f64>();
-        let density = CHEBYSHEV.map(|row| sum(row) * 2.0 / TERMS as f64);
+        let series = CHEBYSHEV.map(|row| sum(row) * 2.0 / TERMS as f64);
         // The rounding of the logarithm, and that of t times the logarithm's slope.
         let rounding = 16.0 * f64::EPSILON * (1.0 - top + fall * (start / width).abs());
-        if density[TERMS - 2].abs() + density[TERMS - 1].abs() > rounding {
+        if series[TERMS - 2].abs() + series[TERMS - 1].abs() > rounding {
             return None;
         }
-        let (mut series, scale) = ([0.0; TERMS + 1], width * MASS_SCALE * exp(top) / 4.0);
-        for k in 1..=TERMS {
-            series[k] = scale * (density[k - 1] - density.get(k + 1).unwrap_or(&0.0)) / k as f64;
-        }
-        series[0] = -evaluate(&series, -1.0).0;
-        Some(Self { start, width, series, mass: evaluate(&series, 1.0).0, below: 0.0, above: 0.0 })
+        let density = in_powers(series).map(|term| 0.5 * width * MASS_SCALE * exp(top) * term);
+        let integral = std::array::from_fn(|k| density[k] / (k + 1) as f64);
+        let mass = polynomial(&integral, 1.0) + polynomial(&integral, -1.0);
+        let rise = last - first;
+        Some(Self { start, width, density, integral, rise, mass, below: 0.0, above: 0.0 })
     }
 
     /// The t that has this much of the panel's mass before it.
     fn invert(&self, mass: f64) -> f64 {
-        let mut s = 2.0 * mass / self.mass - 1.0;
-        // The CDF is convex or concave, so the steps converge, as a rule in five.
+        // The start is exact for an exponential density, or a flat one.
+        let (share, is_flat) = (mass / self.mass, self.rise.abs() < 1e-3);
+        let part = ln(1.0 + share * (exp(self.rise) - 1.0)) / self.rise;
+        let mut s = 2.0 * if is_flat { share } else { part } - 1.0;
+        let target = mass - polynomial(&self.integral, -1.0);
+        // The CDF is convex or concave, so the steps converge, as a rule in three.
         for _ in 0..20 {
-            let (reached, slope) = evaluate(&self.series, s);
-            let step = (mass - reached) / slope;
+            let step = (target - s * polynomial(&self.integral, s)) / polynomial(&self.density, s);
             s = (s + step).clamp(-1.0, 1.0);
             if step.abs() < 1e-8 {
                 break;
@@ -164,14 +170,18 @@ impl Panel {
     }
 }
 
-/// A Chebyshev series and its derivative, by Clenshaw's recurrence.
-fn evaluate(series: &[f64; TERMS + 1], s: f64) -> (f64, f64) {
-    let (mut sums, mut slopes) = ([0.0; 2], [0.0; 2]);
-    for coefficient in series[1..].iter().rev() {
-        slopes = [2.0 * s * slopes[0] + (2.0 * sums[0] - slopes[1]), slopes[0]];
-        sums = [2.0 * s * sums[0] + (coefficient - sums[1]), sums[0]];
+/// A Chebyshev series (its first term doubled) in powers, by Clenshaw's recurrence on polynomials.
+///
+/// The terms fall so fast that this costs no digits.
+fn in_powers(series: [f64; TERMS]) -> [f64; TERMS] {
+    let mut sums = [[0.0; TERMS]; 3];
+    for term in series.into_iter().rev() {
+        let [last, before, _] = sums;
+        let next =
+            std::array::from_fn(|k| if k == 0 { term } else { 2.0 * last[k - 1] } - before[k]);
+        sums = [next, last, before];
     }
-    (series[0] + s * sums[0] - sums[1], sums[0] + s * slopes[0] - slopes[1])
+    std::array::from_fn(|k| 0.5 * (sums[0][k] - sums[2][k]))
 }
 
 /// eˣ − 1 − x, by its series where that difference would cancel.

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use super::distribution::Distribution::{self, *};
 use super::log_concave::Table;
-use super::special::{exp, ln, minus_ln, normal_quantile};
+use super::special::{exp, ln, minus_ln, normal_quantiles};
 use super::version1;
 
 /// The least tail that an input's table serves. Scrambled points stop at 10⁻¹⁶.
@@ -86,18 +86,22 @@ impl Marginal {
     fn invert(&self, values: &mut [f64], above: impl Fn(f64) -> f64) {
         // A macro, since a closure might not be inlined, and would then lose the caller's SIMD.
         macro_rules! each {
-            ($p:ident => $quantile:expr) => {
-                for value in values {
-                    let $p = *value;
-                    *value = $quantile;
+            ($x:ident => $result:expr) => {
+                for value in &mut *values {
+                    let $x = *value;
+                    *value = $result;
                 }
             };
         }
         match self.distribution {
             Uniform { lower, upper } => each!(p => lower + (upper - lower) * p),
-            Normal { mean, std_dev } => each!(p => mean + std_dev * normal_quantile(p, above(p))),
+            Normal { mean, std_dev } => {
+                normal_quantiles(values);
+                each!(score => mean + std_dev * score);
+            }
             LogNormal { log_mean, log_std_dev } => {
-                each!(p => exp(log_mean + log_std_dev * normal_quantile(p, above(p))));
+                normal_quantiles(values);
+                each!(score => exp(log_mean + log_std_dev * score));
             }
             LogUniform { lower, upper } => {
                 each!(p => (lower * exp(p * ln(upper / lower))).min(upper));
@@ -110,8 +114,16 @@ impl Marginal {
                     upper - width * (above(p) * (1.0 - peak)).sqrt()
                 });
             }
-            Weibull { shape, scale } => each!(p => scale * exp(ln(minus_ln(above(p), p)) / shape)),
-            Gumbel { location, scale } => each!(p => location - scale * ln(minus_ln(p, above(p)))),
+            // Short loops let the CPU overlap their iterations.
+            Weibull { shape, scale } => {
+                each!(p => minus_ln(above(p), p));
+                each!(depth => ln(depth) / shape);
+                each!(logarithm => scale * exp(logarithm));
+            }
+            Gumbel { location, scale } => {
+                each!(p => minus_ln(p, above(p)));
+                each!(depth => location - scale * ln(depth));
+            }
             TruncatedNormal { .. } | Beta { .. } | Gamma { .. } => {
                 each!(p => self.tabulated(p, above(p)));
             }

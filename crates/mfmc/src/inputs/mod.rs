@@ -12,7 +12,7 @@ use std::sync::Arc;
 use copula::Copula;
 pub use distribution::Distribution;
 pub(crate) use marginal::Marginal;
-pub(crate) use special::normal_quantile;
+pub(crate) use special::normal_quantiles;
 
 use crate::error::{Error, Result, require};
 

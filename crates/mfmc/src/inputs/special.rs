@@ -1,4 +1,4 @@
-//! Functions without branches or calls, so that loops over them compile to SIMD.
+//! The logarithm, the exponential and the normal quantile, written so that they compile to SIMD.
 //!
 //! They use only operations that IEEE 754 rounds exactly, and so give the same bits on every CPU.
 
@@ -35,30 +35,48 @@ const FAR_TAIL: Rational = [
      0.0007868691311456133, 1.8463183175100548e-05, 1.421511758316446e-07, 2.0442631033899397e-15],
 ];
 
+/// Horner's rule in x², on the even and the odd terms side by side, which halves its latency.
 #[inline(always)]
-fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
-    coefficients[..N - 1]
-        .iter()
-        .rfold(coefficients[N - 1], |sum, coefficient| sum * x + coefficient)
+pub(super) fn polynomial<const N: usize>(coefficients: &[f64; N], x: f64) -> f64 {
+    let (pairs, square) = (coefficients.as_chunks::<2>().0, x * x);
+    let [mut even, mut odd] = pairs[N / 2 - 1];
+    for pair in pairs[..N / 2 - 1].iter().rev() {
+        (even, odd) = (even * square + pair[0], odd * square + pair[1]);
+    }
+    even + x * odd
 }
 
-/// The standard normal score with the probabilities `p` below it and `q` above it.
+#[inline(always)]
+fn rational([numerator, denominator]: &Rational, x: f64) -> f64 {
+    polynomial(numerator, x) / polynomial(denominator, x)
+}
+
+/// Replaces probabilities with their standard normal scores.
 ///
-/// This is Wichura's algorithm AS 241 (Applied Statistics 37, 1988), right to 10⁻¹⁵.
+/// This is Wichura's algorithm AS 241 (Applied Statistics 37, 1988), right to 10⁻¹⁵. The 15% that
+/// lie in the tails take most of the work, and are gathered so that they fill the SIMD lanes.
 #[inline(always)]
-pub(crate) fn normal_quantile(p: f64, q: f64) -> f64 {
-    let (offset, r) = (p - 0.5, (-ln(if p < q { p } else { q })).sqrt());
-    let centre = parts(&CENTRE, 0.180_625 - offset * offset, offset);
-    let tail = parts(&TAIL, r - 1.6, 1f64.copysign(offset));
-    let far_tail = parts(&FAR_TAIL, r - 5.0, 1f64.copysign(offset));
-    let tail = if r <= 5.0 { tail } else { far_tail };
-    let (numerator, denominator) = if offset.abs() <= 0.425 { centre } else { tail };
-    numerator / denominator
-}
-
-#[inline(always)]
-fn parts([numerator, denominator]: &Rational, x: f64, factor: f64) -> (f64, f64) {
-    (factor * polynomial(numerator, x), polynomial(denominator, x))
+pub(crate) fn normal_quantiles(values: &mut [f64]) {
+    const CHUNK: usize = 128;
+    let (mut tails, mut places) = ([0.5; CHUNK], [0; CHUNK]);
+    for chunk in values.chunks_mut(CHUNK) {
+        let mut count = 0;
+        for (&p, place) in chunk.iter().zip(0u8..) {
+            (tails[count], places[count]) = (p, place);
+            count += usize::from((p - 0.5).abs() > 0.425);
+        }
+        for p in &mut *chunk {
+            *p = (*p - 0.5) * rational(&CENTRE, 0.180_625 - (*p - 0.5) * (*p - 0.5));
+        }
+        for p in &mut tails[..count.next_multiple_of(4)] {
+            let r = (-ln(p.min(1.0 - *p))).sqrt();
+            let (near, far) = (rational(&TAIL, r - 1.6), rational(&FAR_TAIL, r - 5.0));
+            *p = if r <= 5.0 { near } else { far }.copysign(*p - 0.5);
+        }
+        for (&score, &place) in tails[..count].iter().zip(&places) {
+            chunk[usize::from(place)] = score;
+        }
+    }
 }
 
 /// The logarithm of a positive normal number 2ᵏ m, as k ln 2 + 2 artanh((m − 1) / (m + 1)).

@@ -14,7 +14,7 @@ use rand_distr::StandardNormal;
 use random::Sequence;
 
 use crate::ids::{Sampling, Stream};
-use crate::inputs::{Inputs, Marginal, normal_quantile};
+use crate::inputs::{Inputs, Marginal, normal_quantiles};
 
 /// The number of independent scrambles in a scrambled stream, whose spread gives the error.
 pub(crate) const REPLICATES: usize = 8;
@@ -143,9 +143,7 @@ impl Column {
             #[inline(always)]
             || {
                 scrambled::fill(axis, self.sequence, self.first, values);
-                for p in values {
-                    *p = normal_quantile(*p, 1.0 - *p);
-                }
+                normal_quantiles(values);
             },
         );
     }

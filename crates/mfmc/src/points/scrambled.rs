@@ -26,11 +26,7 @@ pub(super) fn fill(axis: usize, sequence: Sequence, first: u64, mut values: &mut
         let length = (end - index).min(values.len() as u64);
         let (run, rest) = values.split_at_mut(length as usize);
         walk(directions, points - (end - index), run);
-        let mut rng = sequence.at(replicate as u64);
-        let keys = std::array::from_fn(|_| [rng.next_u64(), rng.next_u64()]);
-        for value in run {
-            *value = fraction(scramble(value.to_bits(), &keys).reverse_bits());
-        }
+        scramble(sequence.at(replicate as u64), run);
         (index, values) = (index + length, rest);
     }
 }
@@ -50,17 +46,25 @@ fn walk(directions: &[u64; 64], first: u64, run: &mut [f64]) {
     }
 }
 
+/// Scrambles the digits in `run`, and turns them into fractions.
+///
 /// The last step, a random odd factor and a random shift, makes each point uniform and gives each
 /// pair of points the joint distribution that they have under Owen's scramble, and so gives his
 /// variance exactly. Alone it would leave the error with very heavy tails (a kurtosis of 600 at
 /// 2,048 points). The two quadratic steps make it normal, as intervals from eight replicates assume.
 #[inline(always)]
-fn scramble(mut digits: u64, [quadratic @ .., [factor, shift]]: &[[u64; 2]; 3]) -> u64 {
-    for [shift, mask] in quadratic {
-        digits = digits.wrapping_add(*shift);
-        digits ^= digits.wrapping_mul((digits ^ mask) << 1);
+fn scramble(mut keys: Sequence, run: &mut [f64]) {
+    for _ in 0..2 {
+        let (shift, mask) = (keys.next_u64(), keys.next_u64());
+        for value in &mut *run {
+            let digits = value.to_bits().wrapping_add(shift);
+            *value = f64::from_bits(digits ^ digits.wrapping_mul((digits ^ mask) << 1));
+        }
     }
-    digits.wrapping_mul(factor | 1).wrapping_add(*shift)
+    let (factor, shift) = (keys.next_u64() | 1, keys.next_u64());
+    for value in run {
+        *value = fraction(value.to_bits().wrapping_mul(factor).wrapping_add(shift).reverse_bits());
+    }
 }
 
 /// The middle of the one of 2⁵² cells of (0, 1) that the highest bits name.

@@ -163,7 +163,7 @@ fn scrambled_streams_keep_their_values_on_every_cpu() {
     let digests = streams.map(|stream| [&independent, &coupled].map(|it| of_stream(it, stream)));
     assert_pinned(
         digests.as_flattened(),
-        "327483a21f58b728 3e421b6e784eceaf 43300bb17eff64f9 4c82052fda57bc72 daaee86752d57504 \
-         0561f5fe929c7d00",
+        "03c9975d9450205b 030884947ecb3a78 386951698a057999 e4a03a5a6508d521 a1fa9a1840bd4add \
+         1f114d0b82de5962",
     );
 }

@@ -1,5 +1,6 @@
 //! The `reproduce` command, on its quicker half.
 
+use std::mem::discriminant;
 use std::path::Path;
 
 use experiments::{Equation, reproduce};
@@ -41,6 +42,43 @@ fn a_run_writes_its_files_and_replays_bit_for_bit_on_one_thread() {
 
     run(&second, Some(&first.join("costs.json")), 1).unwrap();
     assert!(found == results(&second));
+}
+
+/// Requires `new` to have every key of `old`, with a value of the same type.
+fn assert_holds_the_keys(new: &Value, old: &Value, path: &str) {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => old.iter().for_each(|(key, old)| {
+            let path = format!("{path}/{key}");
+            assert_holds_the_keys(new.get(key).expect(&path), old, &path);
+        }),
+        (Value::Array(new), Value::Array(old)) => {
+            new.iter().zip(old).take(1).for_each(|(new, old)| assert_holds_the_keys(new, old, path));
+        }
+        _ => assert_eq!(discriminant(new), discriminant(old), "{path}"),
+    }
+}
+
+/// Release 0.1.0 wrote the folder `version-1`, with the arguments of [`run`].
+#[test]
+fn the_files_of_version_1_replay_with_their_keys_and_values() {
+    let stored = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/workspace/version-1"));
+    let folder = tempfile::tempdir().unwrap();
+    run(folder.path(), Some(&stored.join("costs.json")), 2).unwrap();
+    let costs = |folder: &Path| std::fs::read_to_string(folder.join("costs.json")).unwrap();
+    assert_eq!(costs(folder.path()), costs(stored));
+
+    let (new, old) = (results(folder.path()), results(stored));
+    assert_holds_the_keys(&new, &old, "");
+    // The references, a ratio of the costs, and a replicate of plain Monte Carlo.
+    for pointer in [
+        "/burgers/reference/mean",
+        "/burgers-3/reference/total/1",
+        "/claims/2/ours",
+        "/burgers/curves/0/points/4/estimates/2",
+    ] {
+        let [new, old] = [&new, &old].map(|all| all.pointer(pointer).unwrap().as_f64().unwrap());
+        assert!((new / old - 1.0).abs() < 1e-6, "{pointer}: {new} is not {old}");
+    }
 }
 
 #[test]

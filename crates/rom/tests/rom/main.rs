@@ -7,3 +7,4 @@ mod opinf;
 mod pod;
 mod projection;
 mod reference;
+mod stored;

@@ -34,12 +34,17 @@ def main() -> None:
         "bounds": [request["bounds"]] * inputs,
     }
 
-    def indices() -> Any:
-        points = sampling.sample(problem, request["samples"], calc_second_order=False, seed=1)
-        return analysis.analyze(problem, model(points), calc_second_order=False, seed=1)
+    def indices(seed: int, resamples: int) -> Any:
+        points = sampling.sample(problem, request["samples"], calc_second_order=False, seed=seed)
+        result = analysis.analyze(
+            problem, model(points), calc_second_order=False, num_resamples=resamples, seed=seed
+        )
+        return np.column_stack([result["S1"], result["ST"]])
 
-    seconds, result = harness.fastest(indices)
-    harness.answer({"seconds": seconds, "indices": np.column_stack([result["S1"], result["ST"]])})
+    seconds, _ = harness.fastest(lambda: indices(1, 100))
+    # The resamples give only the intervals, which the error does not need.
+    runs = [indices(1 + seed, 2) for seed in range(request["seeds"])]
+    harness.answer({"seconds": seconds, "indices": runs})
 
 
 if __name__ == "__main__":

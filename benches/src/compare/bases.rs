@@ -34,7 +34,6 @@ pub(crate) fn pod(peers: &Peers) -> Result<Vec<Row>> {
     for shape in [[20_000, 1000], [100_000, 500]] {
         rows.push(time_pod::<f64>(peers, "fast decay", shape, &geometric)?);
     }
-    rows.push(geometric_mean(&rows));
 
     let harmonic: Vec<f64> = (1..=500).map(|j| 1.0 / f64::from(j)).collect();
     rows.push(Row {
@@ -79,21 +78,6 @@ fn time_pod<T: Scalar>(peers: &Peers, data: &str, shape: [u32; 2], values: &[f64
         tolerance: TOLERANCE,
         target: Some(1.5),
     })
-}
-
-fn geometric_mean(rows: &[Row]) -> Row {
-    let mean = |side: fn(&Row) -> Timing| Timing {
-        seconds: rows.iter().map(|row| side(row).seconds.powf(1.0 / rows.len() as f64)).product(),
-        error: rows.iter().map(|row| side(row).error).fold(0.0, f64::max),
-    };
-    Row {
-        work: "POD, geometric mean".into(),
-        peer: "the fastest on each shape".into(),
-        ours: mean(|row| row.ours),
-        theirs: mean(|row| row.theirs),
-        tolerance: TOLERANCE,
-        target: Some(3.0),
-    }
 }
 
 /// The choice of points for a basis of 100,000 × 50.

@@ -1,8 +1,10 @@
-//! Main and total Sobol indices with intervals, beside SALib, for the same number of runs.
+//! Main and total Sobol indices with intervals, beside SALib, at equal error.
 //!
-//! Both sides draw the inputs, run one model and analyse its outputs. The error is the largest one
-//! of any index. SALib's points are quasi-random, which lowers its error, and its intervals come
-//! from its default of 100 bootstrap resamples.
+//! Both sides draw the inputs, run one model and analyse its outputs. The error is the root mean
+//! square over all indices and several seeds. SALib has a fixed number of samples, and its intervals
+//! come from its default of 100 bootstrap resamples. We take the least budget that matches its error.
+
+use std::f64::consts::SQRT_2;
 
 use anyhow::Result;
 use experiments::analytic::Ensemble;
@@ -14,10 +16,14 @@ use crate::peers::Peers;
 use crate::row::{Row, Timing};
 use crate::timing::fastest;
 
+/// Enough to know an error within about a tenth.
+const SEEDS: u64 = 8;
+
 #[derive(Deserialize)]
 struct Answer {
     seconds: f64,
-    indices: Vec<[f64; 2]>,
+    /// The indices from each seed.
+    indices: Vec<Vec<[f64; 2]>>,
 }
 
 /// A function of equally distributed uniform inputs, with the exact indices of each.
@@ -65,29 +71,40 @@ fn g_indices(inputs: u32) -> Vec<[f64; 2]> {
 
 fn compare(peers: &Peers, problem: &Problem) -> Result<Row> {
     let Problem { name, model, bounds, ref exact, samples } = *problem;
-    let timing = |seconds: f64, indices: &[[f64; 2]]| {
-        let pairs = indices.as_flattened().iter().zip(exact.as_flattened());
-        let error = pairs.map(|(index, exact)| (index - exact).abs()).max_by(f64::total_cmp);
-        Timing { seconds, error: error.unwrap_or(f64::NAN) }
+    let error = |runs: &[Vec<[f64; 2]>]| {
+        let pairs = runs.iter().flat_map(|run| run.as_flattened().iter().zip(exact.as_flattened()));
+        let squares: Vec<f64> = pairs.map(|(index, exact)| (index - exact).powi(2)).collect();
+        (squares.iter().sum::<f64>() / squares.len() as f64).sqrt()
     };
-    let request =
-        json!({"model": name, "inputs": exact.len(), "bounds": bounds, "samples": samples});
+    let request = json!({
+        "model": name, "inputs": exact.len(), "bounds": bounds, "samples": samples, "seeds": SEEDS
+    });
     let answer: Answer = peers.run("sobol.py", request)?;
+    let theirs = Timing { seconds: answer.seconds, error: error(&answer.indices) };
 
     let [lower, upper] = bounds;
     let inputs = Inputs::new(vec![Distribution::Uniform { lower, upper }; exact.len()])?;
-    let study = Study { statistics: vec![Statistic::Sobol], ..Study::new(&inputs) };
-    let runs = Goal::Budget((samples * (exact.len() + 2)) as f64);
-    let (seconds, results) = fastest(|| study.run(&Models::new(&[model])?, runs));
-    let sobol = &results?.outputs[0].sobol;
-    let indices: Vec<_> = sobol.iter().map(|s| [s.main.estimate, s.total.estimate]).collect();
+    let indices = |budget: f64, seed: u64| -> mfmc::Result<Vec<[f64; 2]>> {
+        let study = Study { seed, statistics: vec![Statistic::Sobol], ..Study::new(&inputs) };
+        let results = study.run(&Models::new(&[model])?, Goal::Budget(budget))?;
+        Ok(results.outputs[0].sobol.iter().map(|s| [s.main.estimate, s.total.estimate]).collect())
+    };
+    // From a sixteenth of SALib's runs to 256 times as many.
+    let (mut budget, mut our_error) = (0.0, f64::INFINITY);
+    for step in -8..=16 {
+        budget = (samples * (exact.len() + 2)) as f64 * SQRT_2.powi(step);
+        let runs: mfmc::Result<Vec<_>> = (0..SEEDS).map(|seed| indices(budget, seed)).collect();
+        our_error = error(&runs?);
+        if our_error <= theirs.error {
+            break;
+        }
+    }
     Ok(Row {
         work: format!("Sobol indices, {name} of {} inputs", exact.len()),
         peer: "SALib".into(),
-        ours: timing(seconds, &indices),
-        theirs: timing(answer.seconds, &answer.indices),
-        // An index's standard error is about 1 / √samples.
-        tolerance: 4.0 / (samples as f64).sqrt(),
+        ours: Timing { seconds: fastest(|| indices(budget, 0)).0, error: our_error },
+        theirs,
+        tolerance: theirs.error,
         target: Some(30.0),
     })
 }

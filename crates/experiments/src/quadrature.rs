@@ -1,15 +1,16 @@
-//! Reference statistics of a case with few inputs, by tensor-product quadrature.
+//! Statistics of a case with few inputs, by tensor-product quadrature.
 
 use std::f64::consts::PI;
 
-use mfmc::{Distribution, Model};
+use mfmc::{Covariance, Distribution, Model};
 use serde::Serialize;
 
 use crate::full::evaluate;
 use crate::{Case, Result};
 
-/// How many standard deviations a rule for a normal input reaches to each side.
-const REACH: f64 = 5.5;
+/// How many standard deviations a rule for a normal input reaches to each side. A probability of
+/// 2e-9 lies beyond.
+pub(crate) const REACH: f64 = 6.0;
 
 /// The statistics of a model's output.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -29,51 +30,95 @@ type Rule = Vec<(f64, f64)>;
 
 /// The statistics of the case's full model, with `nodes[i]` nodes along input i.
 ///
-/// The nodes are those of Gauss and Legendre. A normal input gets half of them on each side of its
-/// mean, since the Schrödinger outputs have a kink near an offset of zero.
-///
 /// # Errors
 /// If the model fails.
 ///
 /// # Panics
 /// Unless there is a positive, even count for each input.
 pub fn moments(case: Case, nodes: &[usize]) -> Result<Moments> {
-    let usable = nodes.iter().all(|&count| count > 0 && count.is_multiple_of(2));
-    assert!(usable && nodes.len() == case.dimension(), "give an even count for each input");
-    integrate(&case.model(), case.inputs().distributions(), nodes)
+    let grid = Grid::new(case.inputs().distributions(), nodes);
+    Ok(grid.moments(&grid.evaluate(&case.model())?))
 }
 
-fn integrate(model: &dyn Model, inputs: &[Distribution], nodes: &[usize]) -> Result<Moments> {
-    let rules: Vec<Rule> = inputs.iter().zip(nodes).map(|(input, &n)| rule(input, n)).collect();
-    let points: usize = nodes.iter().product();
-    // The last input varies fastest.
-    let stride = |input: usize| nodes[input + 1..].iter().product::<usize>();
-    let place = |point: usize, input: usize| point / stride(input) % nodes[input];
-    let entries = |point| (0..nodes.len()).map(move |input| (input, place(point, input)));
+/// The points of a tensor-product rule, with the last input varying fastest.
+///
+/// The nodes are those of Gauss and Legendre. A normal input gets half of them on each side of its
+/// mean, since the Schrödinger outputs have a kink near an offset of zero.
+pub(crate) struct Grid {
+    /// The number of nodes along each input.
+    nodes: Vec<usize>,
+    samples: Vec<f64>,
+    weights: Vec<f64>,
+}
 
-    let samples: Vec<f64> = (0..points).flat_map(entries).map(|(i, j)| rules[i][j].0).collect();
-    let weights: Vec<f64> =
-        (0..points).map(|point| entries(point).map(|(i, j)| rules[i][j].1).product()).collect();
-    let outputs = evaluate(model, &samples, nodes.len())?;
-    let mean: f64 = outputs.iter().zip(&weights).map(|(output, weight)| output * weight).sum();
-
-    // The variance of the output's mean within classes of points.
-    let explained = |class: &dyn Fn(usize) -> usize| -> f64 {
-        let mut classes = vec![(0.0, 0.0); points];
-        for (point, (output, weight)) in outputs.iter().zip(&weights).enumerate() {
-            let (sum, mass) = &mut classes[class(point)];
-            *sum += weight * (output - mean);
-            *mass += weight;
+impl Grid {
+    pub(crate) fn new(inputs: &[Distribution], nodes: &[usize]) -> Self {
+        let usable = nodes.iter().all(|&count| count > 0 && count.is_multiple_of(2));
+        assert!(usable && nodes.len() == inputs.len(), "give an even count for each input");
+        let rules: Vec<Rule> = inputs.iter().zip(nodes).map(|(input, &n)| rule(input, n)).collect();
+        let mut grid = Self { nodes: nodes.to_vec(), samples: Vec::new(), weights: Vec::new() };
+        for point in 0..nodes.iter().product() {
+            let entry = |input: usize| rules[input][grid.place(point, input)];
+            let entries: Rule = (0..nodes.len()).map(entry).collect();
+            grid.samples.extend(entries.iter().map(|(node, _)| node));
+            grid.weights.push(entries.iter().map(|(_, weight)| weight).product());
         }
-        classes.iter().filter(|(_, mass)| *mass > 0.0).map(|(sum, mass)| sum * sum / mass).sum()
-    };
-    let variance = explained(&|point| point);
-    let main = |input| explained(&|point| place(point, input)) / variance;
-    let total =
-        |input| 1.0 - explained(&|point| point - place(point, input) * stride(input)) / variance;
-    let (main, total) =
-        ((0..nodes.len()).map(main).collect(), (0..nodes.len()).map(total).collect());
-    Ok(Moments { mean, variance, main, total })
+        grid
+    }
+
+    /// The output of `model` at each point.
+    pub(crate) fn evaluate(&self, model: &dyn Model) -> Result<Vec<f64>> {
+        evaluate(model, &self.samples, self.nodes.len())
+    }
+
+    /// The statistics of a model with these `outputs` at the points.
+    pub(crate) fn moments(&self, outputs: &[f64]) -> Moments {
+        let mean = self.mean(outputs.iter().copied());
+        // The variance of the output's mean within classes of points.
+        let explained = |class: &dyn Fn(usize) -> usize| -> f64 {
+            let mut classes = vec![(0.0, 0.0); outputs.len()];
+            for (point, (output, weight)) in outputs.iter().zip(&self.weights).enumerate() {
+                let (sum, mass) = &mut classes[class(point)];
+                *sum += weight * (output - mean);
+                *mass += weight;
+            }
+            classes.iter().filter(|(_, mass)| *mass > 0.0).map(|(sum, mass)| sum * sum / mass).sum()
+        };
+        let variance = explained(&|point| point);
+        let main = |input| explained(&|point| self.place(point, input)) / variance;
+        let total = |input| {
+            let others = |point| point - self.place(point, input) * self.stride(input);
+            1.0 - explained(&others) / variance
+        };
+        let inputs = || 0..self.nodes.len();
+        let (main, total) = (inputs().map(main).collect(), inputs().map(total).collect());
+        Moments { mean, variance, main, total }
+    }
+
+    /// The covariance of models, from a column of outputs for each.
+    pub(crate) fn covariance(&self, columns: &[Vec<f64>]) -> Result<Covariance> {
+        let centre = |column: &Vec<f64>| -> Vec<f64> {
+            let mean = self.mean(column.iter().copied());
+            column.iter().map(|output| output - mean).collect()
+        };
+        let centred: Vec<_> = columns.iter().map(centre).collect();
+        let entry = |a: &[f64], b: &[f64]| self.mean(a.iter().zip(b).map(|(a, b)| a * b));
+        let row = |a: &Vec<f64>| centred.iter().map(|b| entry(a, b)).collect();
+        Ok(Covariance::new(&centred.iter().map(row).collect::<Vec<_>>())?)
+    }
+
+    fn mean(&self, values: impl Iterator<Item = f64>) -> f64 {
+        values.zip(&self.weights).map(|(value, weight)| value * weight).sum()
+    }
+
+    fn stride(&self, input: usize) -> usize {
+        self.nodes[input + 1..].iter().product()
+    }
+
+    /// Which of the nodes along `input` a point has.
+    fn place(&self, point: usize, input: usize) -> usize {
+        point / self.stride(input) % self.nodes[input]
+    }
 }
 
 fn rule(distribution: &Distribution, count: usize) -> Rule {
@@ -121,10 +166,22 @@ mod tests {
             Distribution::Uniform { lower: -1.0, upper: 1.0 },
         ];
         let model = |z: &[f64]| 2.0 + z[0] + z[1] + z[0] * z[1];
-        let found = integrate(&model, &inputs, &[28, 4]).unwrap();
+        let grid = Grid::new(&inputs, &[32, 4]);
+        let found = grid.moments(&grid.evaluate(&model).unwrap());
         let found = [vec![found.mean, found.variance], found.main, found.total].concat();
         for (found, exact) in found.into_iter().zip([2.0, 5.0 / 3.0, 0.6, 0.2, 0.8, 0.4]) {
             assert!((found - exact).abs() < 1e-5, "{found} is not {exact}");
         }
+    }
+
+    #[test]
+    fn a_covariance_counts_an_error_that_samples_would_miss() {
+        // An error of 1,000 beyond 4.5, which has the probability 3.398e-6.
+        let grid = Grid::new(&[Distribution::Normal { mean: 0.0, std_dev: 1.0 }], &[4000]);
+        let exact = grid.evaluate(&|z: &[f64]| z[0]).unwrap();
+        let wild = grid.evaluate(&|z: &[f64]| z[0] + 1e3 * f64::from(z[0] > 4.5)).unwrap();
+        let covariance = grid.covariance(&[exact, wild]).unwrap();
+        let error = covariance.variance(0) + covariance.variance(1) - 2.0 * covariance.get(0, 1);
+        assert!((error / 3.398 - 1.0).abs() < 0.02, "{error}");
     }
 }

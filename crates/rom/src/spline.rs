@@ -68,10 +68,12 @@ impl Spline {
         [self.knots[0], self.knots[self.knots.len() - 1]]
     }
 
-    /// Whether the sizes agree, which a loaded spline must show before it is used.
+    /// Whether the sizes agree and the knots are in order, which a loaded spline must show before it is used.
     pub(crate) fn is_consistent(&self) -> bool {
         let intervals = self.knots.len().saturating_sub(1).max(1);
-        !self.knots.is_empty() && intervals.checked_mul(self.width) == Some(self.pieces.len())
+        !self.knots.is_empty()
+            && self.knots.is_sorted()
+            && intervals.checked_mul(self.width) == Some(self.pieces.len())
     }
 
     /// The entries of the value at `x`.

@@ -52,7 +52,10 @@ fn assert_holds_the_keys(new: &Value, old: &Value, path: &str) {
             assert_holds_the_keys(new.get(key).expect(&path), old, &path);
         }),
         (Value::Array(new), Value::Array(old)) => {
-            new.iter().zip(old).take(1).for_each(|(new, old)| assert_holds_the_keys(new, old, path));
+            new.iter()
+                .zip(old)
+                .take(1)
+                .for_each(|(new, old)| assert_holds_the_keys(new, old, path));
         }
         _ => assert_eq!(discriminant(new), discriminant(old), "{path}"),
     }

@@ -14,13 +14,15 @@ use super::session::{Session, progress};
 use super::{pictures, tables};
 use crate::reduced::InputDeim;
 use crate::reduced::burgers::{LOW_RANK, PAPER_RANK, Training};
-use crate::{BurgersModel, Case, Result, quadrature};
+use crate::{BurgersModel, Case, Result};
 
 /// The paper's budgets up to 1e6, in full solves.
 const BUDGETS: [f64; 5] = [3.0, 16.0, 87.0, 475.0, 2597.0];
 /// The paper's sets of models, with their low-fidelity members.
 const SETS: [(&str, &[usize]); 4] =
     [("MC", &[]), ("Models 1, 2", &[1]), ("Models 1, 3", &[2]), ("Models 1, 2, 3", &[1, 2])];
+/// The nodes of the quadrature: sixteen to each piece of the reduced models' splines.
+const NODES: usize = 1024;
 /// The index of the operator-inference model that steps through time.
 const TIME_STEPPING: usize = 3;
 
@@ -29,8 +31,7 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
         "The viscosity μ is uniform on [0.1, 1], and the boundaries hold 1 and −1. The output is \
          the integral of the solution over the left half of the domain at t = 0.5.",
     );
-    let bar = progress("burgers: training and quadrature", 1);
-    let reference = quadrature::moments(Case::Burgers, &[32])?;
+    let bar = progress("burgers: training", 1);
     let largest_literal = literal_output(document)?;
     let training = Training::new(Case::Burgers)?;
     let stepping = training.inferred(PAPER_RANK)?;
@@ -49,8 +50,8 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     let ensemble = Ensemble::new(Case::Burgers, Statistic::Mean, &members)?;
     let samples = if session.quick { 1000 } else { paper::PILOT };
     let pilot = ensemble.pilot(session, samples)?;
-    let fresh = ensemble.validate(session, &pilot, samples)?;
-    let study = Convergence { ensemble: &ensemble, mean: reference.mean, fresh: &fresh };
+    let (reference, exact) = ensemble.integrate(&pilot, NODES)?;
+    let study = Convergence { ensemble: &ensemble, mean: reference.mean, exact: &exact };
     let curve = |&(label, models): &(&str, &[usize])| {
         study.curve(session, &Estimator::new(label, models, &pilot), &BUDGETS)
     };

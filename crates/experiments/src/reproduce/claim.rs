@@ -42,6 +42,12 @@ impl Verdict {
         }
     }
 
+    /// The verdict on a `claimed` gain, from the `predicted` one and the `most` that the
+    /// replicates allow. A prediction that they contradict confirms nothing.
+    pub(super) fn of_gain(claimed: f64, predicted: f64, most: f64) -> Self {
+        Self::of((claimed..=most).contains(&predicted), predicted.min(most) > 1.0)
+    }
+
     fn cell(self) -> Cell {
         let (tone, word) = match self {
             Self::Confirmed => (Tone::Good, "confirmed"),
@@ -69,4 +75,17 @@ pub(super) fn table(claims: &[Claim]) -> Table {
         table.row([statement, (*paper).into(), (*ours).into(), verdict.cell(), reason]);
     }
     table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gain_that_the_replicates_contradict_is_not_confirmed() {
+        assert_eq!(Verdict::of_gain(30.0, 1390.0, 2700.0), Verdict::Confirmed);
+        assert_eq!(Verdict::of_gain(30.0, 1390.0, 12.3), Verdict::Partly);
+        assert_eq!(Verdict::of_gain(30.0, 1390.0, 0.9), Verdict::Differs);
+        assert_eq!(Verdict::of_gain(30.0, 6.2, 2700.0), Verdict::Partly);
+    }
 }

@@ -20,8 +20,8 @@ pub(super) struct Convergence<'a, 'models> {
     pub(super) ensemble: &'a Ensemble<'models>,
     /// The mean, by quadrature.
     pub(super) mean: f64,
-    /// The covariance of the models, from samples that no plan has seen.
-    pub(super) fresh: &'a Covariance,
+    /// The covariance of the models, by quadrature.
+    pub(super) exact: &'a Covariance,
 }
 
 /// One estimator at several budgets.
@@ -39,7 +39,7 @@ pub(super) struct Point {
     estimates: Vec<f64>,
     /// Eq. 23.
     mse: f64,
-    /// Eq. 6 for the plan in use, on the fresh samples.
+    /// Eq. 6 for the plan in use, with the covariance by quadrature.
     pub(super) predicted: f64,
     /// Eq. 10, or for plain Monte Carlo eq. 11: the same without rounding the counts.
     ideal: f64,
@@ -78,8 +78,8 @@ impl Convergence<'_, '_> {
         Ok(Point {
             budget,
             mse: squares.sum::<f64>() / replicates as f64,
-            predicted: plan.variance_under(self.fresh),
-            ideal: MfmcOptimum::new(self.fresh, costs, &used, budget * costs[0])?.variance,
+            predicted: plan.variance_under(self.exact),
+            ideal: MfmcOptimum::new(self.exact, costs, &used, budget * costs[0])?.variance,
             plan,
             estimates,
             seconds,
@@ -121,17 +121,20 @@ impl Curve {
         let count = point.estimates.len() as f64;
         let spread = FisherSnedecor::new(count, count).expect("there are replicates");
         let [low, high] = [0.025, 0.975].map(|level| measured * spread.inverse_cdf(level));
-        let agrees = (low..=high).contains(&ours);
+        let agreement = match (ours < low, ours > high) {
+            (true, _) => "lies above",
+            (_, true) => "contradicts",
+            _ => "includes",
+        };
         let reason = format!(
-            "Eq. 11 over eq. 6 at {} solves. The {count} replicates give {}, with a 95% interval \
-             from {} to {}, which {} it.",
+            "Predicted: eq. 11 over eq. 6 at {} solves, by quadrature. The {count} replicates give \
+             {}, with a 95% interval from {} to {}, which {agreement} the prediction.",
             point.budget,
             number(measured, 3),
             number(low, 3),
             number(high, 3),
-            if agrees { "includes" } else { "does not include" },
         );
-        let verdict = Verdict::of(ours >= paper, ours > 1.0);
+        let verdict = Verdict::of_gain(paper, ours, high);
         Claim { id, statement, paper: Some(paper), ours, verdict, reason }
     }
 }

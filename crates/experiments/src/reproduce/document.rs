@@ -99,7 +99,8 @@ impl Document {
         page.table(
             &claim::table(&self.claims),
             "A gain is plain Monte Carlo's mean squared error over that of MFMC, for the same \
-             budget at measured costs. As in the paper, training and the pilot are not counted.",
+             budget at measured costs. Those of the mean are predicted by quadrature, and checked \
+             against replicates. As in the paper, training and the pilot are not counted.",
         );
         page.append(&self.page);
         page

@@ -2,11 +2,11 @@
 
 use mfmc::{
     Covariance, Goal, Inputs, Method, Model, Models, Pilot, Plan, Planner, Results, Statistic,
-    Stream, Study,
+    Study,
 };
 
 use super::session::{Session, progress};
-use crate::full::evaluate;
+use crate::quadrature::{Grid, Moments};
 use crate::{Case, Result};
 
 pub(super) struct Ensemble<'a> {
@@ -57,27 +57,22 @@ impl<'a> Ensemble<'a> {
         Ok(pilot.with_costs(&costs?)?)
     }
 
-    /// The models' covariance on fresh samples, to judge plans by. As in production, the pilot's
-    /// median stands in where a reduced model diverges.
-    pub(super) fn validate(
-        &self,
-        session: &Session,
-        pilot: &Pilot,
-        samples: usize,
-    ) -> Result<Covariance> {
-        let purpose = format!("{}: fresh samples", self.case);
-        let bar = progress(&purpose, self.members.len());
-        let inputs = self.inputs.draw(session.seed_for(&purpose), Stream::PILOT, 0..samples as u64);
+    /// The full model's statistics and the models' covariance, by quadrature on `nodes` nodes of
+    /// the one input. Samples would miss the tails, and flatter a model that fails there. As in
+    /// production, the pilot's median stands in where a reduced model diverges.
+    pub(super) fn integrate(&self, pilot: &Pilot, nodes: usize) -> Result<(Moments, Covariance)> {
+        let bar = progress(&format!("{}: quadrature", self.case), self.members.len());
+        let grid = Grid::new(self.inputs.distributions(), &[nodes]);
         let mut columns = Vec::new();
         for (index, &model) in bar.wrap_iter(self.members.iter().enumerate()) {
-            let mut outputs = evaluate(model, &inputs, self.case.dimension())?;
+            let mut outputs = grid.evaluate(model)?;
             if index > 0 {
                 let diverged = outputs.iter_mut().filter(|output| !output.is_finite());
                 diverged.for_each(|output| *output = pilot.medians(index)[0]);
             }
             columns.push(outputs);
         }
-        Ok(Pilot::from_outputs(columns, samples, pilot.costs())?.covariance(0))
+        Ok((grid.moments(&columns[0]), grid.covariance(&columns)?))
     }
 
     /// The plan for a budget of so many full solves.

@@ -20,7 +20,6 @@ use crate::{Case, Result};
 
 /// The paper's budgets from 1e3 to 1e5, in full solves.
 const BUDGETS: [f64; 5] = [2.0, 7.0, 21.0, 66.0, 208.0];
-const FRESH_SAMPLES: usize = 1000;
 /// The index of three-mode POD-DEIM, the paper's reduced model.
 const THREE_MODES: usize = 1;
 
@@ -33,9 +32,8 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     let training = NlsTraining::offsets(0.2, 6)?;
     let three_modes = training.pod_deim(Size { rank: 3, points: 3 }, 5e-4)?;
     let across = InputDeim::of_nls()?;
-    let nodes = if session.quick { [120, 200] } else { [1000, 2000] };
-    let coarse = quadrature::moments(Case::Nls, &nodes[..1])?;
-    let reference = quadrature::moments(Case::Nls, &nodes[1..])?;
+    let [few_nodes, nodes] = if session.quick { [120, 200] } else { [1000, 2000] };
+    let coarse = quadrature::moments(Case::Nls, &[few_nodes])?;
     pictures::nls(document, &training, &three_modes)?;
     drop(bar);
 
@@ -49,11 +47,11 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
     let sizes = if session.quick { [50, 100, 200] } else { paper::PILOTS };
     let pilot = ensemble.pilot(session, sizes[2])?;
     let pilots = [shortened(&pilot, sizes[0])?, shortened(&pilot, sizes[1])?, pilot];
-    let fresh = ensemble.validate(session, &pilots[2], FRESH_SAMPLES)?;
-    let study = Convergence { ensemble: &ensemble, mean: reference.mean, fresh: &fresh };
+    let (reference, exact) = ensemble.integrate(&pilots[2], nodes)?;
+    let study = Convergence { ensemble: &ensemble, mean: reference.mean, exact: &exact };
 
     document.claim(mean_claim(&reference, (reference.mean - coarse.mean).abs()));
-    document.claim(correlation_claim(&fresh));
+    document.claim(correlation_claim(&exact));
     let curves = budgets(session, document, &study, &pilots[2])?;
     document.claim(allocation_claim()?);
     tabulate(document, &ensemble.names[..2], &pilots, &curves[1].last().plan);
@@ -151,7 +149,7 @@ fn pilot_sizes(
         ours,
         verdict: Verdict::of(ours < 1.2, ours < 2.0),
         reason: format!(
-            "Eq. 6 for the plan from {} pilot samples, over that for the plan from {}.",
+            "Predicted: eq. 6 for the plan from {} pilot samples, over that for the plan from {}.",
             pilots[0].samples(),
             pilots[2].samples()
         ),
@@ -223,8 +221,8 @@ fn mean_claim(reference: &Moments, uncertainty: f64) -> Claim {
     }
 }
 
-fn correlation_claim(fresh: &Covariance) -> Claim {
-    let (printed, ours) = (paper::CORRELATIONS[1], fresh.correlation(0, THREE_MODES));
+fn correlation_claim(exact: &Covariance) -> Claim {
+    let (printed, ours) = (paper::CORRELATIONS[1], exact.correlation(0, THREE_MODES));
     Claim {
         id: "nls-correlation",
         statement: "NLS: the correlation of three-mode POD-DEIM",
@@ -232,8 +230,8 @@ fn correlation_claim(fresh: &Covariance) -> Claim {
         ours,
         verdict: Verdict::of(ours >= printed, ours > 0.99),
         reason: format!(
-            "From {FRESH_SAMPLES} fresh samples. The paper contradicts itself: its table 2 has \
-             {printed}, and its table 3 has {} for the same number of samples.",
+            "By quadrature. The paper contradicts itself: its table 2 has \
+             {printed}, and its table 3 has {} for the same pilot.",
             paper::PILOT_CORRELATIONS[0]
         ),
     }

@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use experiments::{coverage, estimate, reproduce, solve};
+use experiments::{audit, estimate, reproduce, solve};
 
 /// Reproduce the paper, run its solvers, and check and time this workspace.
 #[derive(Parser)]
@@ -14,7 +14,7 @@ enum Task {
     Solve(solve::Args),
     Estimate(estimate::Args),
     Gains(estimate::gains::Args),
-    Coverage(coverage::Args),
+    Audit(audit::Args),
     /// Run the criterion benchmarks.
     Bench {
         /// Arguments for criterion, such as a part of a benchmark's name.
@@ -45,7 +45,7 @@ fn run(task: Task) -> Result<()> {
         Task::Solve(args) => Ok(solve::run(&args, out)?),
         Task::Estimate(args) => Ok(estimate::run(&args, out)?),
         Task::Gains(args) => Ok(estimate::gains::run(&args, out)?),
-        Task::Coverage(args) => Ok(coverage::run(&args, out)?),
+        Task::Audit(args) => audit::run(&args, out)?.then_some(()).context("the audit failed"),
         Task::Bench { args } => cargo("bench --package mfmc-benches --bench suite --", &args),
         Task::Compare { args } => cargo("run --release --quiet --bin compare --", &args),
         Task::Ci => [

@@ -1,7 +1,7 @@
 //! Allocation, the estimators' own time for each run, and how it scales with threads and sizes.
 
 use criterion::{BenchmarkId, Criterion, Throughput};
-use experiments::analytic::Ensemble;
+use experiments::audit::ishigami;
 use mfmc::{
     Covariance, Distribution, Goal, Inputs, Method, Model, Models, Planner, Statistic, Study, batch,
 };
@@ -37,12 +37,12 @@ fn allocation(criterion: &mut Criterion) {
 /// Whole studies of Ishigami's three models, from the pilot to the intervals.
 fn methods(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("study");
-    let ensemble = Ensemble::ishigami().unwrap();
-    let models = ensemble.runner().unwrap();
+    let problem = ishigami();
+    let models = problem.runner().unwrap();
     for method in [Method::Auto, Method::Blue, Method::Mfmc, Method::Mlmc, Method::Mc] {
         let study = Study {
             planner: Planner { method, ..Planner::default() },
-            ..Study::new(&ensemble.inputs)
+            ..Study::new(&problem.inputs)
         };
         group.bench_function(format!("{method:?}"), |bencher| {
             bencher.iter(|| study.run(&models, Goal::Budget(200.0)).unwrap());

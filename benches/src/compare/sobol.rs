@@ -7,7 +7,7 @@
 use std::f64::consts::SQRT_2;
 
 use anyhow::Result;
-use experiments::analytic::Ensemble;
+use experiments::audit;
 use mfmc::{Distribution, Goal, Inputs, Model, Models, Statistic, Study};
 use serde::Deserialize;
 use serde_json::json;
@@ -36,13 +36,14 @@ struct Problem<'a> {
 }
 
 pub(crate) fn rows(peers: &Peers) -> Result<Vec<Row>> {
-    let ishigami = Ensemble::ishigami()?;
+    let ishigami = audit::ishigami();
+    let truths = ishigami.references("sobol").flat_map(|it| it.truths.chunks(2));
     let problems = [
         Problem {
-            name: ishigami.name,
+            name: "Ishigami",
             model: ishigami.models[0].as_ref(),
             bounds: [-std::f64::consts::PI, std::f64::consts::PI],
-            exact: ishigami.sobol.clone(),
+            exact: truths.map(|pair| [pair[0].value, pair[1].value]).collect(),
             samples: 1 << 16,
         },
         Problem {

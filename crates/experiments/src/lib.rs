@@ -3,9 +3,8 @@
 //! This crate joins the others: it hands the solvers of `pde-solvers` and the reduced models of
 //! `rom` to `mfmc` as models, and lays out what comes back with `report`.
 
-pub mod analytic;
+pub mod audit;
 mod case;
-pub mod coverage;
 mod error;
 pub mod estimate;
 mod full;

@@ -14,9 +14,10 @@ use crate::inputs::{Distribution, Marginal};
 /// The values are those of version 1, since stored runs hold the outputs for them.
 pub(super) fn fill(marginal: &Marginal, sequence: Sequence, column: &mut [f64]) {
     match marginal.distribution {
-        Distribution::Uniform { lower, upper } => {
-            sequence.fill(column, |rng| lower + (upper - lower) * rng.sample::<f64, _>(Open01));
-        }
+        Distribution::Uniform { lower, upper } => pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || sequence.fill(column, |rng| lower + (upper - lower) * rng.sample::<f64, _>(Open01)),
+        ),
         Distribution::Normal { mean, std_dev } => {
             sequence.fill(column, |rng| mean + std_dev * rng.sample::<f64, _>(StandardNormal));
         }
@@ -63,8 +64,11 @@ impl Sequence {
     }
 
     /// Draws each value from the next stretch.
+    #[inline(always)]
     pub(super) fn fill(self, column: &mut [f64], draw: impl Fn(&mut Self) -> f64) {
-        column.iter_mut().zip(0..).for_each(|(value, sample)| *value = draw(&mut self.at(sample)));
+        for (value, sample) in column.iter_mut().zip(0..) {
+            *value = draw(&mut self.at(sample));
+        }
     }
 }
 

@@ -31,18 +31,31 @@ pub(super) fn fill(axis: usize, sequence: Sequence, first: u64, mut values: &mut
     }
 }
 
-/// Writes the digits of the points from `first` on, in the order of the Gray code, where each
-/// differs from the last by one direction number.
+/// Writes the digits of the points from `first` on, in the order of the Gray code.
+///
+/// The digits are linear in the index's bits, so a block that starts at a multiple of its length is
+/// its first half followed by that half shifted.
 #[inline(always)]
-fn walk(directions: &[u64; 64], first: u64, run: &mut [f64]) {
-    let (mut code, mut digits) = (first ^ first >> 1, 0);
-    while code != 0 {
-        digits ^= directions[code.trailing_zeros() as usize];
-        code &= code - 1;
-    }
-    for (value, next) in run.iter_mut().zip(first + 1..) {
-        *value = f64::from_bits(digits);
-        digits ^= directions[next.trailing_zeros() as usize % 64];
+fn walk(directions: &[u64; 64], mut first: u64, mut run: &mut [f64]) {
+    let point = |index: u64| {
+        let (mut code, mut digits) = (index ^ index >> 1, 0);
+        while code != 0 {
+            digits ^= directions[code.trailing_zeros() as usize];
+            code &= code - 1;
+        }
+        digits
+    };
+    while !run.is_empty() {
+        let length = 1 << first.trailing_zeros().min(run.len().ilog2());
+        let (block, rest) = run.split_at_mut(length);
+        block[0] = f64::from_bits(point(first));
+        for bit in 0..length.ilog2() {
+            let ((done, next), shift) = (block.split_at_mut(1 << bit), point(1 << bit));
+            for (next, done) in next.iter_mut().zip(done) {
+                *next = f64::from_bits(done.to_bits() ^ shift);
+            }
+        }
+        (first, run) = (first + length as u64, rest);
     }
 }
 

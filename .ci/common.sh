@@ -26,14 +26,20 @@ wait_for() {
 start_study() {
     scratch=$(mktemp -d)
     trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
-    cd "$scratch"
+    mkdir "$scratch/study"
+    cd "$scratch/study"
     "$mfmc" init >/dev/null
     sed -i -e "s/^budget = .*/budget = $1/" -e "s/^cost = 0.001/cost = 0.01/" study.toml
     "$mfmc" run study.toml --json >expected.json 2>expected.log || fail "$(cat expected.log)"
 }
 
+# The results in a file, without the account, which grows with every check and failure.
+estimates() {
+    sed -e '/^  "spent":/d' -e '/^  "spending": {/,/}/d' "$1"
+}
+
 # Checks that a file of results has every digit of the command's.
 expect_same() {
-    diff expected.json "$1" || fail "$2 gave other numbers than the command"
+    diff <(estimates expected.json) <(estimates "$1") || fail "$2 gave other numbers than the command"
     echo "ok: $2 gives the same numbers as the command"
 }

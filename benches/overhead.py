@@ -21,8 +21,8 @@ input = [
 ]
 model = [{{ name = "first", command = ["cut", "-d,", "-f1"], cost = 1 }}]
 """
-MOST_MICROSECONDS = 5.0
-MOST_MEGABYTES = 200.0
+MOST_MICROSECONDS = 1.0
+MOST_MEGABYTES = 50.0
 
 
 def measure(mfmc: Path, runs: int, folder: Path) -> tuple[float, float]:
@@ -45,7 +45,7 @@ def measure(mfmc: Path, runs: int, folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     mfmc = Path(sys.argv[1]).resolve()
-    for runs in [int(float(text)) for text in sys.argv[2:] or ["1e6", "1e7"]]:
+    for runs in [int(float(text)) for text in sys.argv[2:] or ["1e7"]]:
         with tempfile.TemporaryDirectory() as folder:
             microseconds, megabytes = measure(mfmc, runs, Path(folder))
         print(f"{runs:>11,} runs: {microseconds:.2f} µs each, {megabytes:.0f} MB")

@@ -1,21 +1,9 @@
-//! The `mfmc` command: multi-fidelity studies on the user's own simulators.
-//!
-//! The statistics are all in the `mfmc` library. `replay` runs its study against the `store`;
-//! where runs are missing, the `engine` has each `simulator` make them, here or on Slurm.
+//! The `mfmc` command: the arguments, prompts and progress bars in front of `mfmc-project`.
 
 mod commands;
-mod engine;
 mod interrupt;
-mod keys;
-mod output;
-mod replay;
-mod session;
-mod simulator;
-mod store;
-mod study;
-#[cfg(test)]
-mod testing;
-mod timing;
+mod progress;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -26,6 +14,9 @@ const INTERRUPTED: u8 = 130;
 
 fn main() -> ExitCode {
     let Err(error) = commands::Command::parse().run() else { return ExitCode::SUCCESS };
-    eprintln!("error: {error:#}");
-    if error.is::<engine::Interrupted>() { INTERRUPTED.into() } else { ExitCode::FAILURE }
+    terminal::say(format!("error: {error:#}"));
+    match error.downcast_ref() {
+        Some(mfmc_project::Error::Interrupted) => INTERRUPTED.into(),
+        _ => ExitCode::FAILURE,
+    }
 }

@@ -74,8 +74,8 @@ pub enum Error {
         label: String,
     },
 
-    /// The first row counts the columns, as in a data frame without column names.
-    #[error("line {line} (0, 1, …) could be a header or data; put names above the columns")]
+    /// The first row may be a header of numbers, as in a data frame without column names.
+    #[error("line {line} could be a header of numbers or data; put names above the columns")]
     NumberedHeader {
         /// The row's line.
         line: usize,

@@ -15,14 +15,18 @@ const SAMPLE_ROWS: usize = 50;
 /// The rows that are not empty, with each cell trimmed and without the empty cells at a row's end.
 #[derive(Debug, Default)]
 pub(crate) struct Grid {
-    cells: StringRecord,
+    /// All the cells, one after another.
+    text: String,
+    /// Where each cell ends in the text. A file's size keeps these within 32 bits.
+    ends: Vec<u32>,
     rows: Vec<Row>,
 }
 
 #[derive(Debug)]
 struct Row {
-    line: usize,
-    cells: Range<usize>,
+    line: u32,
+    /// The number of cells up to its end.
+    end: u32,
 }
 
 impl Grid {
@@ -30,7 +34,8 @@ impl Grid {
         let (mut separator, mut most) = (SEPARATORS[0], 0);
         for candidate in SEPARATORS {
             let sample = Self::split(text, candidate, SAMPLE_ROWS)?;
-            let numbers = sample.cells.iter().filter_map(cell::number).count();
+            let numbers =
+                (0..sample.len()).flat_map(|row| sample.row(row)).filter_map(cell::number).count();
             if numbers > most {
                 (separator, most) = (candidate, numbers);
             }
@@ -57,23 +62,24 @@ impl Grid {
     }
 
     fn push<'a>(&mut self, line: usize, cells: impl Iterator<Item = &'a str>) -> Result<()> {
-        let start = self.cells.len();
+        let start = self.ends.len();
         let mut end = start;
         for text in cells {
             // The CSV reader leaves the quotes on a cell that starts with a space.
             let text = text.trim();
             let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-            self.cells.push_field(unquoted.unwrap_or(text));
+            self.text.push_str(unquoted.unwrap_or(text));
+            self.ends.push(self.text.len() as u32);
             if !text.is_empty() {
-                end = self.cells.len();
+                end = self.ends.len();
             }
             if end - start > MAX_COLUMNS {
                 return Err(Error::TooWide { line });
             }
         }
-        self.cells.truncate(end);
+        self.ends.truncate(end);
         if end > start {
-            self.rows.push(Row { line, cells: start..end });
+            self.rows.push(Row { line: line as u32, end: end as u32 });
         }
         Ok(())
     }
@@ -83,20 +89,30 @@ impl Grid {
     }
 
     pub(crate) fn line(&self, row: usize) -> usize {
-        self.rows[row].line
+        self.rows[row].line as usize
     }
 
     pub(crate) fn width(&self, row: usize) -> usize {
-        self.rows[row].cells.len()
+        self.cells(row).len()
     }
 
     pub(crate) fn row(&self, row: usize) -> impl Iterator<Item = &str> {
-        self.rows[row].cells.clone().map(|index| &self.cells[index])
+        self.cells(row).map(|index| self.text(index))
     }
 
     /// A cell's text, which is empty past the end of its row.
     pub(crate) fn cell(&self, row: usize, column: usize) -> &str {
-        self.rows[row].cells.clone().nth(column).map_or("", |index| &self.cells[index])
+        self.cells(row).nth(column).map_or("", |index| self.text(index))
+    }
+
+    fn cells(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |above| self.rows[above].end as usize)
+            ..self.rows[row].end as usize
+    }
+
+    fn text(&self, cell: usize) -> &str {
+        &self.text[cell.checked_sub(1).map_or(0, |before| self.ends[before] as usize)
+            ..self.ends[cell] as usize]
     }
 }
 

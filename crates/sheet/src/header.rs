@@ -24,8 +24,18 @@ pub(crate) fn find(grid: &Grid) -> Result<(Option<Header>, usize)> {
     Ok(((!is_title(grid, row, &header.names)).then_some(header), row + 1))
 }
 
+/// Whether a first row may be a header of numbers: 0, 1, 2 and so on, or whole numbers such as
+/// sizes of grids above several rows that have none.
+pub(crate) fn may_be_numbered(grid: &Grid, row: usize) -> bool {
+    let mut below = row + 1..grid.len();
+    let is_odd = below.len() > grid.width(row).max(2)
+        && grid.row(row).all(cell::is_digits)
+        && !below.any(|row| grid.row(row).any(cell::is_digits));
+    is_odd || counts_columns(grid, row, 0)
+}
+
 /// Whether the cells of a row, from `start` on, are 0, 1, 2 and so on.
-pub(crate) fn counts_columns(grid: &Grid, row: usize, start: usize) -> bool {
+fn counts_columns(grid: &Grid, row: usize, start: usize) -> bool {
     let mut cells = grid.row(row).skip(start).enumerate();
     grid.width(row) > start + 1 && cells.all(|(index, text)| text == index.to_string())
 }

@@ -4,8 +4,10 @@ mod cell;
 mod error;
 mod grid;
 mod header;
+mod printed;
 mod sheet;
 
+pub use cell::loose_name;
 pub use error::{Error, Place, Result};
 pub use sheet::{Matrix, Sheet};
 

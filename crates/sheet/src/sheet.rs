@@ -32,8 +32,16 @@ pub struct Sheet {
 pub struct Matrix {
     /// The name of each column, if the table has a header.
     pub names: Option<Vec<String>>,
-    /// The rows, all of one length.
-    pub rows: Vec<Vec<f64>>,
+    /// The columns, all of one length.
+    pub columns: Vec<Vec<f64>>,
+}
+
+impl Matrix {
+    /// The same numbers, row by row.
+    pub fn rows(&self) -> Vec<Vec<f64>> {
+        let row = |row| self.columns.iter().map(|column: &Vec<f64>| column[row]).collect();
+        (0..self.columns[0].len()).map(row).collect()
+    }
 }
 
 impl Sheet {
@@ -111,6 +119,19 @@ impl Sheet {
         cell::number(text).ok_or_else(|| self.not_a_number(row, column))
     }
 
+    /// A cell's number, or NaN if it is empty or says that there is none, as `NA` does.
+    pub fn number_or_nan(&self, row: usize, column: usize) -> Result<f64> {
+        self.number(row, column).or_else(|error| match self.text(row, column) {
+            text if text.is_empty() || cell::is_missing(text) => Ok(f64::NAN),
+            _ => Err(error),
+        })
+    }
+
+    /// The unit in the last place of a cell's number as it is written, such as 0.01 for `1.50`.
+    pub fn last_place(&self, row: usize, column: usize) -> f64 {
+        cell::last_place(self.text(row, column))
+    }
+
     /// A cell's number, which must be finite.
     pub fn finite(&self, row: usize, column: usize) -> Result<f64> {
         let value = self.number(row, column)?;
@@ -136,7 +157,7 @@ impl Sheet {
 
     /// The finite numbers in every column, except those that label or number the rows.
     pub fn matrix(&self) -> Result<Matrix> {
-        if self.header.is_none() && header::counts_columns(&self.grid, self.first_row, 0) {
+        if self.header.is_none() && header::may_be_numbered(&self.grid, self.first_row) {
             return Err(Error::NumberedHeader { line: self.line(0) });
         }
         self.gather(&self.data_columns())
@@ -151,11 +172,15 @@ impl Sheet {
         if columns.is_empty() {
             return Err(Error::NoNumbers);
         }
-        let read_row = |row| columns.iter().map(|&column| self.finite(row, column)).collect();
-        Ok(Matrix {
-            names: self.names().map(|names| columns.iter().map(|&i| names[i].clone()).collect()),
-            rows: (0..self.row_count()).map(read_row).collect::<Result<_>>()?,
-        })
+        let mut numbers =
+            Vec::from_iter(columns.iter().map(|_| Vec::with_capacity(self.row_count())));
+        for row in 0..self.row_count() {
+            for (numbers, &column) in numbers.iter_mut().zip(columns) {
+                numbers.push(self.finite(row, column)?);
+            }
+        }
+        let names = self.names().map(|names| columns.iter().map(|&i| names[i].clone()).collect());
+        Ok(Matrix { names, columns: numbers })
     }
 
     fn data_columns(&self) -> Vec<usize> {

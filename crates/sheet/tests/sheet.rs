@@ -11,7 +11,7 @@ fn rows(text: &str) -> sheet::Result<Vec<[f64; 2]>> {
 }
 
 fn matrix(text: &str) -> sheet::Result<Vec<Vec<f64>>> {
-    Ok(Sheet::parse(text.as_bytes())?.matrix()?.rows)
+    Ok(Sheet::parse(text.as_bytes())?.matrix()?.rows())
 }
 
 #[test]
@@ -27,6 +27,7 @@ fn ordinary_files_give_the_same_numbers() {
         "# left wave_height\n  0.5  -1234.25\n  2    3e-3\n",
         "# left,wave_height\n0.5,-1234.25\n2,3e-3\n",
         "Tank 3, March\nRows,2\n\nleft,wave_height,note\n0.5,-1234.25,\"a; b\"\n2,3e-3\n",
+        "left wave_height\n5.0D-01 -0.123425d4\n2 0.3000-002\n",
         "Wave tank\n0.5,-1234.25\n2,3e-3\n",
         ",left,wave_height\n0,0.5,-1234.25\n1,2,3e-3\n",
     ] {
@@ -35,7 +36,7 @@ fn ordinary_files_give_the_same_numbers() {
     }
     assert_eq!(rows("wave_height,run,left\n-1234.25,7,0.5\n3e-3,8,2\n").unwrap(), ROWS);
     let named = Sheet::parse(b"b,c,a\n-1234.25,7,0.5\n3e-3,8,2\n").unwrap();
-    assert_eq!(named.select(&["a".into(), "b".into()]).unwrap().rows, ROWS);
+    assert_eq!(named.select(&["a".into(), "b".into()]).unwrap().rows(), ROWS);
     assert_eq!(matrix(",a,b\na,0.5,-1234.25\nb,2,3e-3\n").unwrap(), ROWS);
     assert_eq!(matrix(",0,1\n0,0.5,-1234.25\n1,2,3e-3\n").unwrap(), ROWS);
 }
@@ -64,6 +65,8 @@ fn errors_name_the_line_the_column_and_the_value() {
         assert!(error.contains(message), "{text:?} gave {error}");
     }
     assert!(matches!(matrix("0,1,2\n0.5,0.4,0.3\n"), Err(Error::NumberedHeader { line: 1 })));
+    let grids = "64,32\n0.5,0.4\n0.3,0.2\n0.7,0.6\n";
+    assert!(matches!(matrix(grids), Err(Error::NumberedHeader { line: 1 })));
 }
 
 #[test]
@@ -101,7 +104,7 @@ proptest! {
         bytes.truncate(length);
         if let Ok(sheet) = Sheet::parse(&bytes) {
             let named = sheet.rows(["left", "wave_height"]).unwrap_or_default().concat();
-            let all = sheet.matrix().map(|matrix| matrix.rows.concat()).unwrap_or_default();
+            let all = sheet.matrix().map(|matrix| matrix.columns.concat()).unwrap_or_default();
             prop_assert!(named.iter().chain(&all).all(|value| value.is_finite()));
         }
     }

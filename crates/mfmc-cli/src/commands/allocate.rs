@@ -12,7 +12,7 @@ use serde::de::value::{Error, StrDeserializer};
 use sheet::{Matrix, Sheet};
 
 use super::print;
-use crate::output;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("source").required(true)))]
@@ -60,7 +60,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     if let Some(names) = &names {
         let priced =
             names.iter().zip(&args.costs).map(|(name, cost)| format!("{name:?} at {cost}"));
-        eprintln!("Models and costs, high-fidelity first: {}", Vec::from_iter(priced).join(", "));
+        say(format!(
+            "Models and costs, high-fidelity first: {}",
+            Vec::from_iter(priced).join(", ")
+        ));
     }
     if args.json {
         return print(serde_json::to_string_pretty(&plan)?);
@@ -68,7 +71,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
     let names =
         names.unwrap_or_else(|| (0..args.costs.len()).map(|i| format!("model {i}")).collect());
-    print(output::plan_text(&plan, &names))?;
+    print(mfmc_project::plan_text(&plan, &names))?;
     let mut summary = format!(
         "\nCost {}, standard error {}",
         number(plan.cost, 6),
@@ -96,24 +99,25 @@ fn read(path: &Path, args: &Args) -> Result<(Option<Vec<String>>, Covariance)> {
         Some(_) => row_labels(&sheet, args.costs.len()),
         None => Some(args.columns.clone()).filter(|columns| !columns.is_empty()),
     };
-    let Matrix { names, rows } = columns.map_or_else(|| sheet.matrix(), |it| sheet.select(&it))?;
-    let (models, costs) = (rows[0].len(), args.costs.len());
+    let matrix = columns.map_or_else(|| sheet.matrix(), |it| sheet.select(&it))?;
+    let (models, costs) = (matrix.columns.len(), args.costs.len());
     ensure!(
         models == costs,
         "it has {models} columns of numbers, and --costs has {costs}; give one of \
          each for every model"
     );
     if args.covariance.is_some() {
-        return Ok((names, Covariance::new(&rows)?));
+        return Ok((matrix.names.clone(), Covariance::new(&matrix.rows())?));
     }
-    let column = |model: usize| Vec::from_iter(rows.iter().map(|row| row[model]));
-    let outputs = Vec::from_iter((0..models).map(column));
+    let Matrix { names, columns: outputs } = matrix;
+    let samples = sheet.row_count();
     ensure!(
         !outputs.iter().all(|column| ends_in_its_sum(column)),
         "line {} is the sum of the rows above it, not a sample; delete it",
-        sheet.line(rows.len() - 1)
+        sheet.line(samples - 1)
     );
-    Ok((names, Pilot::from_outputs(outputs, rows.len(), &args.costs)?.covariance(0)))
+    drop(sheet);
+    Ok((names, Pilot::from_outputs(outputs, samples, &args.costs)?.covariance(0)))
 }
 
 /// The labels of a covariance's rows, if they are the names of its columns.

@@ -10,11 +10,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use mfmc_project::{Options, Project, Study};
 
-use crate::session::Session;
-use crate::store::Store;
-use crate::study::Study;
-use crate::{engine, interrupt};
+use crate::{interrupt, progress, terminal};
 
 /// Multi-fidelity Monte Carlo on your own simulators
 #[derive(clap::Parser)]
@@ -24,8 +22,12 @@ pub(crate) enum Command {
     Init(init::Args),
     /// Run a study: pilot, plan, sample and report. Run it again to resume or extend it
     Run(run::Args),
+    /// Show what is done, running and pending, and what it has cost. It runs nothing
+    Status(run::ShowArgs),
+    /// Write the results and the report from the stored runs. It runs nothing
+    Report(run::ShowArgs),
     /// Print the inputs that models run by hand still need, as CSV
-    Export(StudyArgs),
+    Export(by_hand::ExportArgs),
     /// Take back the outputs of runs by hand
     Import(by_hand::ImportArgs),
     /// Plan the samples of each model, from a covariance or a pilot
@@ -47,6 +49,8 @@ impl Command {
         match self {
             Self::Init(args) => init::run(&args),
             Self::Run(args) => run::run(&args),
+            Self::Status(args) => run::status(&args),
+            Self::Report(args) => run::report(&args),
             Self::Export(args) => by_hand::export(&args),
             Self::Import(args) => by_hand::import(&args),
             Self::Allocate(args) => allocate::run(&args),
@@ -59,8 +63,7 @@ impl Command {
                 Ok(stdout().write_all(&script)?)
             }
             Self::Task { folder, index } => {
-                interrupt::catch()?;
-                engine::slurm::run_task(folder, index)
+                Ok(mfmc_project::run_task(folder, index, &interrupt::catch()?)?)
             }
         }
     }
@@ -76,16 +79,58 @@ pub(crate) struct StudyArgs {
     out: Option<PathBuf>,
 }
 
+/// Answers to the questions that a study may raise.
+#[derive(clap::Args)]
+pub(crate) struct Answers {
+    /// Put this model's stored runs aside and pay for new ones. It may be given for several models
+    #[arg(long, value_name = "MODEL")]
+    rerun: Vec<String>,
+    /// Go on using the stored runs, whatever has changed
+    #[arg(long)]
+    keep_runs: bool,
+    /// Let what went to unused and failed runs come on top of the budget
+    #[arg(long)]
+    overspend: bool,
+}
+
 impl StudyArgs {
-    fn open(&self) -> Result<(Session, Store)> {
-        let study = Study::open(&self.study)?;
-        let out = self.out.clone().unwrap_or_else(|| {
+    fn out(&self) -> PathBuf {
+        self.out.clone().unwrap_or_else(|| {
             let mut name = self.study.file_stem().unwrap_or_default().to_owned();
             name.push("-results");
             self.study.with_file_name(name)
-        });
-        let store = Store::open(&out)?;
-        Ok((Session::new(study, out, &store)?, store))
+        })
+    }
+
+    /// Does something with the study. A terminal is asked the questions that come up.
+    fn with<T>(
+        &self,
+        mut options: Options,
+        act: impl Fn(Project) -> mfmc_project::Result<T>,
+    ) -> Result<T> {
+        loop {
+            match Project::open(Study::open(&self.study)?, self.out(), options.clone())
+                .and_then(&act)
+            {
+                Err(error) if terminal::answer(&error, &mut options) => {}
+                result => return Ok(result?),
+            }
+        }
+    }
+}
+
+fn options() -> Options {
+    Options {
+        events: Some(progress::listener()),
+        own_output: terminal::own_output(),
+        ..Options::default()
+    }
+}
+
+impl Answers {
+    fn options(&self) -> Options {
+        let Self { keep_runs, overspend, .. } = *self;
+        Options { rerun: self.rerun.clone(), keep_runs, overspend, ..options() }
     }
 }
 

@@ -1,16 +1,15 @@
-//! `mfmc run`: takes a study to its report, or shows what it would run next.
+//! `mfmc run`, which takes a study to its report, and `status` and `report`, which run nothing.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 
-use anyhow::{Result, bail};
-use mfmc::Results;
+use anyhow::Result;
+use mfmc_project::{Options, Project, Study, Summary};
+use serde::Serialize;
 
-use super::{StudyArgs, print};
-use crate::engine::Round;
+use super::{Answers, StudyArgs, options, print};
 use crate::interrupt;
-use crate::output::{self, Outlook, Summary};
-use crate::replay::{self, Effort, Reached};
-use crate::session::Session;
+use crate::terminal::say;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -29,52 +28,49 @@ pub(crate) struct Args {
     /// Run the pilot alone, and show the plan and its cost
     #[arg(long)]
     pilot_only: bool,
+    #[command(flatten)]
+    answers: Answers,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ShowArgs {
+    #[command(flatten)]
+    study: StudyArgs,
+    /// Print it as JSON
+    #[arg(long)]
+    json: bool,
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let (session, mut store) = args.study.open()?;
-    let effort = match args {
-        Args { dry_run: true, .. } => Effort::DryRun,
-        Args { pilot_only: true, .. } => Effort::Pilot,
-        _ => Effort::All,
-    };
-    let declared = session.models.iter().filter(|model| model.settings.cost.is_some()).count();
-    if declared > 0 && declared < session.models.len() {
-        eprintln!(
-            "warning: some costs are measured, so the budget and the other costs \
-             are taken as seconds"
-        );
-    }
-    interrupt::catch()?;
-    let outlook = match replay::advance(&session, &mut store, effort, args.jobs.map(usize::from))? {
-        Reached::Results(results, names) if effort == Effort::All => {
-            return finish(&session, &results, &names, args.json);
+    let options =
+        Options { jobs: args.jobs, cancel: interrupt::catch()?, ..args.answers.options() };
+    match args {
+        Args { dry_run: true, .. } => show(&args.study.with(options, Project::outlook)?, args.json),
+        Args { pilot_only: true, .. } => {
+            show(&args.study.with(options, Project::pilot)?, args.json)
         }
-        Reached::Results(results, _) => {
-            Outlook::new(&session, &store, &Round::new(), Some(results.plan))?
-        }
-        Reached::Round(round, plan) => Outlook::new(&session, &store, &round, plan)?,
-    };
-    if effort == Effort::All {
-        bail!(
-            "the study waits for {} runs by hand; `mfmc export` lists them, and `mfmc import` \
-             takes their outputs",
-            outlook.runs()
-        );
+        _ => finish(&args.study, &args.study.with(options, Project::run)?, args.json),
     }
-    if args.json { print(serde_json::to_string_pretty(&outlook)?) } else { print(outlook) }
 }
 
-fn finish(session: &Session, results: &Results, names: &[String], as_json: bool) -> Result<()> {
-    let summary = Summary::new(&session.study, results, names);
-    let json = serde_json::to_string_pretty(&summary)? + "\n";
-    let page = session.out.join("report.html");
-    report::write_file(session.out.join("results.json"), &json)?;
-    report::write_file(&page, output::page(&session.study, &summary, &results.pilot).html())?;
-    if as_json { print(json) } else { print(&summary) }?;
+pub(super) fn report(ShowArgs { study, json }: &ShowArgs) -> Result<()> {
+    let project = Project::open(Study::open(&study.study)?, study.out(), options())?;
+    finish(study, &project.report()?, *json)
+}
+
+pub(super) fn status(ShowArgs { study, json }: &ShowArgs) -> Result<()> {
+    show(&Project::status(Study::open(&study.study)?, study.out(), options())?, *json)
+}
+
+fn finish(study: &StudyArgs, summary: &Summary, as_json: bool) -> Result<()> {
+    show(summary, as_json)?;
     for warning in &summary.warnings {
-        eprintln!("warning: {warning}");
+        say(format!("warning: {warning}"));
     }
-    eprintln!("The report is {}", page.display());
+    say(format!("The report is {}", study.out().join(Project::REPORT).display()));
     Ok(())
+}
+
+fn show(value: &(impl Serialize + Display), as_json: bool) -> Result<()> {
+    if as_json { print(serde_json::to_string_pretty(value)?) } else { print(value) }
 }

@@ -46,7 +46,7 @@ fn outputs_may_come_in_parts_and_be_corrected() {
 
     // The other model runs as far as it can.
     folder.fail("run study.toml", &["runs by hand"]);
-    assert_eq!(folder.calls("4"), ids.len() as u64);
+    assert_eq!(folder.calls("4"), ids.len() as u64 + 1);
 }
 
 #[test]

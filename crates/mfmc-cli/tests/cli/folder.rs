@@ -17,15 +17,24 @@ static PATH: LazyLock<String> = LazyLock::new(|| {
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 });
 
-pub(crate) struct Folder(TempDir);
+pub(crate) struct Folder(
+    TempDir,
+    #[expect(dead_code, reason = "it is held to be removed")] TempDir,
+);
 
 impl Folder {
     pub(crate) fn new() -> Self {
         Self::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/files"))
     }
 
+    /// It is alone in its parent, which a run's copies then need not mirror much of.
+    fn empty() -> Self {
+        let parent = tempfile::tempdir().unwrap();
+        Self(tempfile::Builder::new().prefix("a 'study' ").tempdir_in(&parent).unwrap(), parent)
+    }
+
     pub(crate) fn copy_of(source: &Path) -> Self {
-        let folder = Self(tempfile::Builder::new().prefix("a 'study' ").tempdir().unwrap());
+        let folder = Self::empty();
         let mut copy = Command::new("cp");
         assert!(
             copy.arg("-R").arg(source.join(".")).arg(folder.0.path()).status().unwrap().success()
@@ -76,13 +85,28 @@ cost = 0.01
         self.write("study.toml", &study.replace(from, to));
     }
 
-    /// Starts `mfmc` with the words of `line` as its arguments.
-    pub(crate) fn start(&self, line: &str) -> Child {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mfmc"));
-        command.args(line.split(' ')).current_dir(&self.0);
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.0)
+            .env("LOGS", self.0.path())
+            .env("MFMC", env!("CARGO_BIN_EXE_mfmc"));
         // The folder comes first, so that a script in it can stand in for a program.
         command.env("PATH", format!("{}:{}", self.0.path().display(), *PATH));
-        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+        command.env("PYTHONDONTWRITEBYTECODE", "1");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Starts `mfmc` with the words of `line` as its arguments.
+    pub(crate) fn start(&self, line: &str) -> Child {
+        self.command(env!("CARGO_BIN_EXE_mfmc")).args(line.split(' ')).spawn().unwrap()
+    }
+
+    /// Runs a script that must succeed. It finds the command in `$MFMC`.
+    pub(crate) fn shell(&self, script: &str) {
+        let output = self.command("sh").args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
     }
 
     /// The standard output of a command that must succeed.
@@ -116,6 +140,16 @@ cost = 0.01
     pub(crate) fn calls(&self, power: &str) -> u64 {
         self.read("calls.log").lines().filter(|line| line.starts_with(power)).count() as u64
     }
+}
+
+/// Results without the account, which grows with every check and failure.
+pub(crate) fn estimates(results: &Value) -> Value {
+    let mut results = results.clone();
+    results
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| !["spent", "spending"].contains(&key.as_str()));
+    results
 }
 
 pub(crate) fn number(value: &Value) -> f64 {

@@ -4,9 +4,12 @@
 
 mod allocate;
 mod by_hand;
+mod changes;
+mod damage;
 mod failures;
 mod folder;
 mod resume;
 mod slurm;
+mod spending;
 mod studies;
 mod version_1;

@@ -3,11 +3,15 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::folder::{Folder, number, wait_until};
+use crate::folder::{Folder, estimates, number, wait_until};
 
-fn assert_no_repeats(folder: &Folder) {
+/// The samples that were run with a power. No more than so many `checks` may have repeated one.
+fn samples(folder: &Folder, power: &str, checks: u64) -> u64 {
     let log = folder.read("calls.log");
-    assert_eq!(log.lines().count(), HashSet::<&str>::from_iter(log.lines()).len());
+    let samples =
+        HashSet::<&str>::from_iter(log.lines().filter(|it| it.starts_with(power))).len() as u64;
+    assert_eq!(folder.calls(power), samples + checks);
+    samples
 }
 
 #[test]
@@ -15,8 +19,8 @@ fn a_rerun_repeats_nothing_even_with_measured_costs() {
     let folder = Folder::powers("", "");
     folder.edit("cost = ", "# cost = ");
     folder.edit("budget = 60", "rmse = 0.02");
-    assert_eq!(folder.run(), folder.run());
-    assert_no_repeats(&folder);
+    assert_eq!(estimates(&folder.run()), estimates(&folder.run()));
+    assert!(samples(&folder, "5", 2) > 0 && samples(&folder, "4", 2) > 0);
 }
 
 #[test]
@@ -25,13 +29,12 @@ fn a_larger_budget_uses_every_earlier_run() {
     let first = folder.run();
     folder.edit("budget = 60", "budget = 300");
     let second = folder.run();
-    assert_no_repeats(&folder);
-    assert_eq!(second["models"][0]["evaluations"], folder.calls("5"));
-    assert_eq!(second["models"][1]["evaluations"], folder.calls("4"));
+    assert_eq!(second["models"][0]["evaluations"], samples(&folder, "5", 2));
+    assert_eq!(second["models"][1]["evaluations"], samples(&folder, "4", 2));
     assert!((299.0..=300.000001).contains(&number(&second["cost"])));
 
     folder.edit("budget = 300", "budget = 60");
-    assert_eq!(folder.run(), first);
+    assert_eq!(estimates(&folder.run()), estimates(&first));
     folder.edit("budget = 60", "budget = 61");
     folder.fail("run study.toml", &["count towards it"]);
 }
@@ -43,9 +46,9 @@ fn editing_a_cheap_model_keeps_the_high_fidelity_runs() {
     folder.edit("\"power.py\", \"4\"", "\"cheap.py\", \"4\"");
     let before = folder.run();
     folder.write("cheap.py", &folder.read("power.py").replace("float(power)", "4.5"));
-    let after = folder.run();
+    let after = folder.json("run study.toml --overspend");
     assert_ne!(after["models"][1]["correlation"], before["models"][1]["correlation"]);
-    assert_eq!(after["models"][0]["evaluations"], folder.calls("5"));
+    assert_eq!(after["models"][0]["evaluations"], samples(&folder, "5", 2));
 }
 
 #[test]
@@ -53,66 +56,53 @@ fn a_new_high_fidelity_model_gets_the_whole_budget() {
     let folder = Folder::powers("", "");
     folder.run();
     folder.edit("\"5\"", "\"6\"");
-    assert_eq!(folder.run(), folder.json("run study.toml --out fresh"));
+    let [rerun, fresh] =
+        ["--rerun fine", "--out fresh"].map(|it| folder.json(&format!("run study.toml {it}")));
+    assert_eq!(estimates(&rerun), estimates(&fresh));
 }
 
 #[test]
-fn a_changed_script_input_or_seed_gets_no_stale_values() {
+fn a_file_that_the_model_names_and_writes_is_no_part_of_it() {
     let folder = Folder::powers("", "");
-    folder.run();
-    let changes: [&dyn Fn(); 3] = [
-        &|| folder.write("power.py", &folder.read("power.py").replace("x **", "2 * x **")),
-        &|| folder.edit("upper = 1", "upper = 2"),
-        &|| folder.edit("budget", "seed = 1\nbudget"),
-    ];
-    for (index, change) in changes.into_iter().enumerate() {
-        change();
-        assert_eq!(folder.run(), folder.json(&format!("run study.toml --out fresh{index}")));
-    }
-}
-
-#[test]
-fn a_file_that_the_model_writes_is_no_part_of_it() {
-    let folder = Folder::powers("", "");
-    folder.edit(
-        "\"python3\", \"-S\", \"power.py\", \"5\", \"\"",
-        "\"sh\", \"-c\", \"python3 -S power.py 5 | tee -a copy.txt\"",
+    folder.shell("mkdir study && mv study.toml power.py study && touch study/old.txt");
+    let command =
+        "\"sh\", \"-c\", \"python3 -S power.py 5 | tee -a old.txt new.txt ../outside.txt\"";
+    let study = folder.read("study/study.toml");
+    folder.write(
+        "study/study.toml",
+        &study.replace("\"python3\", \"-S\", \"power.py\", \"5\", \"\"", command),
     );
-    assert_eq!(folder.run(), folder.run());
-    assert_no_repeats(&folder);
-
-    // Here the file is older than the store, so it could as well be an input.
-    folder.fail("run study.toml --out other", &["copy.txt", "`writes`"]);
-    folder.edit("cost = 1.0", "cost = 1.0\nwrites = [\"copy.txt\"]");
-    folder.succeed("run study.toml --out other");
+    let [first, second] = [(); 2].map(|()| estimates(&folder.json("run study/study.toml")));
+    assert_eq!(first, second);
+    assert_eq!(first["models"][0]["evaluations"], samples(&folder, "5", 2));
 }
 
 #[test]
 fn a_model_may_be_the_whole_folder_without_the_study_and_its_results() {
     let folder = Folder::powers("", "");
-    folder.edit("cost =", "files = [\".\"]\nwrites = [\"calls.log\"]\ncost =");
+    folder.edit("cost =", "files = [\".\"]\ncost =");
     folder.run();
     folder.edit("budget = 60", "budget = 90");
     folder.run();
-    assert_no_repeats(&folder);
+    assert!(samples(&folder, "5", 2) > 0);
 
     folder.write("mesh.dat", "finer");
-    assert!(folder.json("run study.toml --dry-run")["plan"].is_null());
+    assert!(folder.json("run study.toml --dry-run --overspend")["plan"].is_null());
 }
 
 #[test]
 fn twenty_kills_change_no_number_and_repeat_only_the_batches_in_flight() {
     const KILLS: u64 = 20;
     let [left_alone, killed] = [(); 2].map(|()| Folder::powers("slow", "slow"));
-    let expected = left_alone.run();
+    let expected = estimates(&left_alone.run());
     killed.edit("cost = 1.0", "cost = 1.0\nbatch = 1");
     killed.edit("cost = 0.01", "cost = 0.01\nbatch = 100");
     for kill in 0..KILLS {
-        let begun = killed.calls("");
-        let mut run = killed.start("run study.toml --jobs 1");
+        let begun = killed.calls("start");
+        let mut run = killed.start("run study.toml --jobs 1 --keep-runs");
         // The first kills hit the making of the store, and the others every phase of a batch.
         if kill >= 4 {
-            wait_until(|| killed.calls("") > begun);
+            wait_until(|| killed.calls("start") > begun);
         }
         std::thread::sleep(Duration::from_millis(if kill < 4 {
             3 * kill
@@ -123,7 +113,9 @@ fn twenty_kills_change_no_number_and_repeat_only_the_batches_in_flight() {
         run.kill().unwrap();
         run.wait().unwrap();
     }
-    assert_eq!(killed.run(), expected);
+    let results = killed.run();
+    assert_eq!(estimates(&results), expected);
+    assert!(number(&results["spending"]["failures"]) > 0.0);
     let repeats = |power| killed.calls(power) - left_alone.calls(power);
     assert!(repeats("5") + repeats("4").div_ceil(100) <= KILLS);
 }

@@ -1,6 +1,6 @@
 //! Studies that go well.
 
-use crate::folder::{Folder, assert_near, number};
+use crate::folder::{Folder, assert_near, estimates, number};
 
 #[test]
 fn the_first_study_runs_as_it_is_and_finds_the_closed_forms() {
@@ -49,7 +49,7 @@ fn a_driver_and_runs_by_hand_give_the_same_numbers_as_a_command() {
     by_hand.edit("command = ", "manual = true # ");
     by_hand.fail("run study.toml", &["18 runs by hand", "mfmc export"]);
     crate::by_hand::complete(&by_hand);
-    assert_eq!(by_hand.run(), expected);
+    assert_eq!(estimates(&by_hand.run()), estimates(&expected));
 }
 
 #[test]
@@ -89,9 +89,7 @@ fn a_batch_spans_the_points_of_a_sobol_design() {
     let folder = Folder::powers("", "");
     folder.edit("budget = 60", "budget = 200\npilot = 10\nstatistics = [\"sobol\"]");
     folder.edit("cost =", "batch = 1000\ncost =");
-    folder
-        .write("power.py", &(folder.read("power.py") + "open('calls.log', 'a').write('start\\n')"));
-    folder.succeed("run study.toml --pilot-only");
+    folder.succeed("run study.toml --pilot-only --keep-runs");
     assert_eq!([folder.calls("5"), folder.calls("4"), folder.calls("start")], [30, 30, 2]);
 }
 
@@ -102,7 +100,7 @@ fn a_dry_run_shows_what_the_run_then_does() {
     assert!(pilot["plan"].is_null() && folder.calls("") == 0);
 
     let plan = folder.json("run study.toml --pilot-only");
-    assert_eq!(folder.calls("5"), pilot["models"][0]["runs"]);
+    assert_eq!(folder.calls("5") - 1, pilot["models"][0]["runs"]);
     assert_eq!(folder.json("run study.toml --dry-run"), plan);
 
     let results = folder.run();
@@ -127,7 +125,7 @@ fn names_stay_text() {
     assert!(page.contains("=&lt;script&gt;") && !page.contains("<script"));
 
     folder.edit("command = ", "manual = true # ");
-    let export = folder.succeed("export study.toml");
+    let export = folder.succeed("export study.toml --overspend");
     assert!(export.starts_with("id,model,\"'=<script>\"\"it's") && !export.contains("\"="));
 }
 

@@ -58,8 +58,18 @@ fn a_finished_study_reopens_with_no_new_sample() {
         let old = stored_results(&folder, study);
         let new = folder.json(&format!("run {study}.toml"));
         assert_eq!(runs(&new), runs(&old), "{study}");
+        assert_eq!(folder.json(&format!("report {study}.toml")), new, "{study}");
         assert!((number(&new["cost"]) / number(&old["cost"]) - 1.0).abs() < 1e-12, "{study}");
         assert_close(study, &old["outputs"], &new["outputs"]);
+    }
+}
+
+#[test]
+fn a_store_whose_model_has_changed_since_is_not_trusted() {
+    for study in ["moments", "wrapped"] {
+        let folder = fixtures();
+        folder.write("model.py", &folder.read("model.py").replace("x[0] * x[-1]", "x[0]"));
+        folder.fail(&format!("run {study}.toml"), &["now gives y =", "--rerun"]);
     }
 }
 

@@ -1,0 +1,78 @@
+//! The files that a model names, in its command or in `files`. An edit to one makes a new model.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::tree::is_log_or_backup;
+use super::{Guard, Hasher, Rules, Tree};
+use crate::Result;
+
+/// Programs that run a model without being part of it, so that updating one discards no runs.
+const INTERPRETERS: [&str; 18] = [
+    "python", "pypy", "uv", "conda", "sh", "bash", "zsh", "env", "awk", "perl", "node", "java",
+    "julia", "Rscript", "matlab", "octave", "mpirun", "srun",
+];
+
+#[derive(Default)]
+pub(crate) struct Named {
+    /// The path of each as it is listed, with its digest.
+    pub(crate) files: Vec<(String, String)>,
+    /// Watches those outside the study's folder, of which a run has no copy.
+    pub(crate) guard: Guard,
+    /// What the command might have named, but is no file. It may be one that the model writes.
+    pub(crate) absent: BTreeSet<PathBuf>,
+}
+
+impl Named {
+    pub(crate) fn find(
+        folder: &Path,
+        command: &[String],
+        listed: &[PathBuf],
+        rules: &mut Rules<'_>,
+        hasher: &mut Hasher<'_>,
+    ) -> Result<Self> {
+        let mut named = Self::default();
+        let mut trees = Vec::new();
+        for path in named_by(command, folder) {
+            if !path.is_file() {
+                named.absent.insert(path);
+            } else if !path.ancestors().any(|path| rules.ignored.contains(path)) {
+                trees.push(Tree::walk(&path, rules)?);
+            }
+        }
+        for path in listed {
+            trees.push(Tree::walk(&folder.join(path), rules)?);
+        }
+        let mut seen = BTreeSet::new();
+        for file in trees.iter().flat_map(Tree::tracked).filter(|file| seen.insert(&file.path)) {
+            let Some((path, digest)) = hasher.add(file)? else { continue };
+            if Path::new(&path).is_absolute() || path.starts_with("..") {
+                named.guard.watch(file);
+            }
+            named.files.push((path, digest));
+        }
+        Ok(named)
+    }
+}
+
+/// The paths that a command may name: its program, each argument, and each word in an argument.
+fn named_by(command: &[String], folder: &Path) -> Vec<PathBuf> {
+    let Some(program) = command.first() else { return Vec::new() };
+    let mut paths = Vec::new();
+    if !folder.join(program).is_file() {
+        let search = std::env::var_os("PATH").unwrap_or_default();
+        paths.extend(
+            std::env::split_paths(&search).map(|at| at.join(program)).find(|at| at.is_file()),
+        );
+    }
+    for argument in command {
+        let words = argument.split(|c: char| c.is_whitespace() || "=,;|&<>()'\"`".contains(c));
+        paths.extend([argument.as_str()].into_iter().chain(words).map(|word| folder.join(word)));
+    }
+    paths.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        !INTERPRETERS.contains(&unnumbered) && !is_log_or_backup(&name)
+    });
+    paths
+}

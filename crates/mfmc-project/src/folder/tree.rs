@@ -1,0 +1,156 @@
+//! Walks a folder, and tells the files that may be part of a model from those that are not.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::{SLURM, WORK};
+use crate::store::FILE_NAME;
+use crate::{Cancel, Error, Result};
+
+/// The most files and folders under a study's folder.
+const MAX_ENTRIES: usize = 1_000_000;
+
+const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".svn", ".jj"];
+
+/// Folders that tools fill by themselves.
+const CACHES: [&str; 7] = [
+    "__pycache__",
+    ".ipynb_checkpoints",
+    ".mypy_cache",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".idea",
+    ".vscode",
+];
+
+/// Which files are no change, besides those that their names give away.
+pub(crate) struct Rules<'a> {
+    /// Files and folders, by their whole paths.
+    pub(crate) ignored: BTreeSet<PathBuf>,
+    /// Files that this process prints to.
+    pub(crate) own_output: &'a [Metadata],
+    pub(crate) cancel: &'a Cancel,
+}
+
+/// A file, link or folder, with all that is in it.
+pub(crate) struct Tree {
+    pub(super) path: PathBuf,
+    /// Of the file that a link leads to, if it leads to one.
+    pub(super) metadata: Metadata,
+    pub(super) is_link: bool,
+    /// Whether a change to it counts.
+    pub(super) is_tracked: bool,
+    /// In the order of their names. There are none in a folder of version control.
+    pub(super) children: Vec<Tree>,
+}
+
+impl Tree {
+    /// Walks a file or folder, and adds the files that this process prints to to the `rules`.
+    pub(crate) fn walk(path: &Path, rules: &mut Rules<'_>) -> Result<Self> {
+        let metadata = fs::metadata(path).map_err(Error::io("read", path))?;
+        let mut root = Self {
+            path: path.into(),
+            metadata,
+            is_link: false,
+            is_tracked: true,
+            children: Vec::new(),
+        };
+        root.fill(rules, &mut 0).map_err(Error::io("read", path))?;
+        rules.cancel.check()?;
+        Ok(root)
+    }
+
+    fn fill(&mut self, rules: &mut Rules<'_>, count: &mut usize) -> io::Result<()> {
+        if !self.is_folder() || self.is_version_control() || rules.cancel.is_raised() {
+            return Ok(());
+        }
+        // What cannot be read or has just gone is no part of a model either.
+        let entries = Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten());
+        *count += entries.len();
+        if *count > MAX_ENTRIES {
+            let problem =
+                format!("it has over {MAX_ENTRIES} files; give the study a folder of its own");
+            return Err(io::Error::other(problem));
+        }
+        let has_store = entries.iter().any(|entry| entry.file_name() == FILE_NAME);
+        for entry in entries {
+            let (path, name) = (entry.path(), entry.file_name());
+            let name = name.to_string_lossy();
+            let is_array = name.starts_with("mfmc-")
+                && self.path.ends_with(SLURM)
+                && self.path.with_file_name(FILE_NAME).exists();
+            if CACHES.contains(&&*name) || is_array || (has_store && is_result(&name)) {
+                continue;
+            }
+            let Ok(own) = entry.metadata() else { continue };
+            let target = own.is_symlink().then(|| fs::metadata(&path).ok()).flatten();
+            let is_link = own.is_symlink();
+            let metadata = target.filter(Metadata::is_file).unwrap_or(own);
+            if rules.own_output.iter().any(|output| is_same_file(output, &metadata)) {
+                rules.ignored.insert(path.clone());
+            }
+            let is_tracked = self.is_tracked
+                && !rules.ignored.contains(&path)
+                && (metadata.is_dir() || !is_log_or_backup(&name));
+            let mut child = Self { path, metadata, is_link, is_tracked, children: Vec::new() };
+            child.fill(rules, count)?;
+            self.children.push(child);
+        }
+        self.children.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
+        Ok(())
+    }
+
+    pub(super) fn is_folder(&self) -> bool {
+        self.metadata.is_dir()
+    }
+
+    pub(super) fn is_version_control(&self) -> bool {
+        VERSION_CONTROL.iter().any(|name| self.path.ends_with(name))
+    }
+
+    /// Itself and all that is in it, parents first.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            pending.pop().inspect(|tree| pending.extend(tree.children.iter().rev()))
+        })
+    }
+
+    /// The files and links whose change counts.
+    pub(super) fn tracked(&self) -> impl Iterator<Item = &Self> {
+        self.all().filter(|it| it.is_tracked && (it.metadata.is_file() || it.is_link))
+    }
+}
+
+/// Whether mfmc writes this beside a store. `.tmp` begins the drafts of those files.
+fn is_result(name: &str) -> bool {
+    const STORE: [&str; 5] =
+        [FILE_NAME, "store.lock", "store.status", "store.new.", "store.damaged."];
+    ["results.json", "report.html", WORK].contains(&name)
+        || STORE.iter().chain(&[".tmp"]).any(|start| name.starts_with(start))
+}
+
+/// Whether a file is a log, that of a batch system, or what an editor or a desktop leaves about.
+pub(super) fn is_log_or_backup(name: &str) -> bool {
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    let is_job_id = |text: &str| text.len() > 2 && text.bytes().all(|byte| byte.is_ascii_digit());
+    match extension {
+        "log" | "swp" | "DS_Store" => true,
+        "out" | "err" => stem == "nohup" || stem.starts_with("slurm-"),
+        // PBS and Grid Engine write NAME.o1234 and NAME.e1234.
+        _ => name.ends_with('~') || extension.strip_prefix(['o', 'e']).is_some_and(is_job_id),
+    }
+}
+
+#[cfg(unix)]
+fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    a.is_file() && (a.dev(), a.ino()) == (b.dev(), b.ino())
+}
+
+#[cfg(not(unix))]
+fn is_same_file(_: &Metadata, _: &Metadata) -> bool {
+    false
+}

@@ -1,0 +1,46 @@
+#![doc = include_str!("../README.md")]
+//!
+//! The statistics are all in `mfmc`. A run passes through the modules in this order:
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `study` | Reads the study file |
+//! | `store`, `keys` | Keep every run, and notice damage |
+//! | `folder`, `versions`, `repeat` | Decide which stored runs still hold |
+//! | `replay`, `account` | Run the study against the store, within the budget |
+//! | `schedule` | Cuts the missing runs into batches, and deals with failures |
+//! | `engine`, `simulator` | Evaluate a batch, here or on Slurm |
+//! | `output` | Tables, `results.json` and the report |
+
+mod account;
+mod by_hand;
+mod engine;
+mod error;
+mod folder;
+mod keys;
+mod options;
+mod output;
+mod project;
+mod ranges;
+mod repeat;
+mod replay;
+mod schedule;
+mod session;
+mod simulator;
+mod store;
+mod study;
+#[cfg(test)]
+mod testing;
+mod timing;
+mod versions;
+
+pub use account::Spending;
+pub use by_hand::Imported;
+pub use engine::run_task;
+pub use error::{Change, Error, Result};
+pub use options::{Cancel, Event, Options};
+pub use output::{
+    ModelStatus, ModelSummary, Outlook, Output, Sobol, Status, Summary, Work, plan_text,
+};
+pub use project::Project;
+pub use study::Study;

@@ -1,0 +1,254 @@
+//! A study's results under the study's own names. Its JSON is `results.json`.
+
+use std::fmt;
+
+use mfmc::{
+    Estimate, Exceedance, ModelResults, OutputResults, Plan, Quantile, Results, SobolIndices,
+};
+use report::number;
+use serde::Serialize;
+
+use super::tables;
+use crate::Spending;
+use crate::session::Session;
+use crate::store::Records;
+use crate::study::Study;
+
+/// The version of the JSON's format.
+const FORMAT: u32 = 1;
+
+/// The outputs that the terminal shows.
+const SHOWN_OUTPUTS: usize = 5;
+
+/// What a study has found, and what it took. It displays as the tables of the terminal.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    format: u32,
+    /// The study's seed.
+    pub seed: u64,
+    /// The statistics of each output.
+    pub outputs: Vec<Output>,
+    /// The work of each model.
+    pub models: Vec<ModelSummary>,
+    /// The plan, with the counts that were run in the end.
+    pub plan: Plan,
+    /// The size of the pilot.
+    pub pilot_samples: usize,
+    /// The cost of the runs that the estimates rest on, pilot included.
+    pub cost: f64,
+    /// The cost of every run that the store has paid for.
+    pub spent: f64,
+    /// What that went to.
+    pub spending: Spending,
+    /// Reasons for doubt, as sentences.
+    pub warnings: Vec<String>,
+}
+
+/// The statistics of one output, as in [`OutputResults`].
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Output {
+    /// The output's name.
+    pub name: String,
+    /// The mean.
+    pub mean: Estimate,
+    /// The variance.
+    pub variance: Estimate,
+    /// The standard deviation.
+    pub std_dev: Estimate,
+    /// Whether the output is constant up to rounding.
+    pub no_variance: bool,
+    /// The Sobol indices.
+    pub sobol: Vec<Sobol>,
+    /// The probabilities of being above thresholds.
+    pub exceedances: Vec<Exceedance>,
+    /// The quantiles.
+    pub quantiles: Vec<Quantile>,
+    /// Plain Monte Carlo's cost for the same error in the mean, over the study's.
+    pub gain: Option<f64>,
+}
+
+/// The Sobol indices of an input or a group of inputs, as in [`SobolIndices`].
+#[derive(Debug, Serialize)]
+pub struct Sobol {
+    /// An input's name, or those of a group joined by " + ".
+    pub input: String,
+    /// The share of the variance that it explains alone.
+    pub main: Estimate,
+    /// The share that it takes any part in.
+    pub total: Estimate,
+    /// Whether the samples are too few for these to mean much.
+    pub noisy: bool,
+}
+
+/// One model's part in a study.
+#[derive(Debug, Serialize)]
+pub struct ModelSummary {
+    /// Its runs and their cost.
+    #[serde(flatten)]
+    pub work: ModelResults,
+    /// The pilot's correlation with the high-fidelity model, for the first output.
+    pub correlation: Option<f64>,
+    /// Why the plan does not use it.
+    pub left_out: Option<String>,
+}
+
+/// What a store has paid for, as a sentence.
+pub(super) fn account(spending: &Spending) -> String {
+    let parts = [
+        (spending.earlier, "earlier versions of the models or inputs"),
+        (spending.failures, "runs that failed or were lost"),
+        (spending.timing, "timing"),
+        (spending.checks, "repeating stored samples as a check"),
+    ];
+    let parts = parts.iter().filter(|(cost, _)| *cost > 0.0);
+    let parts =
+        Vec::from_iter(parts.map(|(cost, purpose)| format!("{} on {purpose}", number(*cost, 3))));
+    let total = format!("In all, {} has been spent", number(spending.total(), 4));
+    if parts.is_empty() { total + "." } else { format!("{total}, of which {}.", parts.join(", ")) }
+}
+
+impl Summary {
+    pub(crate) fn new(
+        session: &Session,
+        records: &Records,
+        results: &Results,
+        names: &[String],
+    ) -> Self {
+        let (study, spending) = (&session.study, Spending::new(session, records));
+        let covariance = results.pilot.covariance(0);
+        let models = results.models.iter().enumerate().map(|(index, work)| ModelSummary {
+            work: work.clone(),
+            correlation: (index < covariance.models()).then(|| covariance.correlation(0, index)),
+            left_out: results
+                .plan
+                .left_out
+                .iter()
+                .find(|it| it.model == index)
+                .map(|it| it.reason.to_string()),
+        });
+        let outputs = names
+            .iter()
+            .zip(&results.outputs)
+            .map(|(name, output)| Output::new(study, name, output));
+        let mut summary = Self {
+            format: FORMAT,
+            seed: study.seed,
+            outputs: outputs.collect(),
+            models: models.collect(),
+            plan: results.plan.clone(),
+            pilot_samples: results.pilot.samples(),
+            cost: results.cost,
+            spent: spending.total(),
+            spending,
+            warnings: Vec::new(),
+        };
+        summary.warnings = summary.doubts();
+        summary
+    }
+
+    /// The text of `results.json`.
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("plain data has a JSON form") + "\n"
+    }
+
+    /// The cost, and the gain for the first output.
+    pub(super) fn verdict(&self) -> String {
+        let cost = format!("The study cost {}, pilot included.", number(self.cost, 4));
+        let Output { name, gain: Some(gain), .. } = &self.outputs[0] else { return cost };
+        format!(
+            "{cost} For the same error in the mean of {name}, plain Monte Carlo would cost {}: \
+             {} times as much.",
+            number(gain * self.cost, 3),
+            number(*gain, 3)
+        )
+    }
+
+    fn doubts(&self) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for ModelResults { name, evaluations, failures, .. } in
+            self.models.iter().map(|it| &it.work)
+        {
+            if *failures > 0 {
+                doubts.push(format!(
+                    "Model {name:?} gave NaN or infinity in {failures} of {evaluations} runs. Its \
+                     pilot median stood in, which leaves the estimates unbiased but less precise."
+                ));
+            }
+        }
+        if self.outputs.iter().flat_map(|output| &output.sobol).any(|indices| indices.noisy) {
+            doubts.push("Some Sobol indices are too noisy to rely on. Raise the budget.".into());
+        }
+        let lacks_interval =
+            |output: &Output| output.estimates().iter().any(|(_, it)| it.interval.is_none());
+        if self.outputs.iter().any(lacks_interval) {
+            doubts.push(
+                "Some estimates have too few samples for an interval. Raise the budget.".into(),
+            );
+        }
+        doubts
+    }
+}
+
+impl Output {
+    fn new(study: &Study, name: &str, results: &OutputResults) -> Self {
+        let named = |indices: &SobolIndices| Sobol {
+            input: Vec::from_iter(indices.inputs.iter().map(|&i| study.input_names[i].as_str()))
+                .join(" + "),
+            main: indices.main,
+            total: indices.total,
+            noisy: indices.noisy,
+        };
+        Self {
+            name: name.into(),
+            mean: results.mean,
+            variance: results.variance,
+            std_dev: results.std_dev,
+            no_variance: results.no_variance,
+            sobol: results.sobol.iter().map(named).collect(),
+            exceedances: results.exceedances.clone(),
+            quantiles: results.quantiles.clone(),
+            gain: results.gain,
+        }
+    }
+
+    /// Every statistic but the Sobol indices, with its label.
+    pub(super) fn estimates(&self) -> Vec<(String, Estimate)> {
+        let moments = [
+            ("mean", self.mean),
+            ("variance", self.variance),
+            ("standard deviation", self.std_dev),
+        ];
+        let mut all = Vec::from(moments.map(|(label, estimate)| (label.to_owned(), estimate)));
+        all.extend(
+            self.quantiles.iter().map(|it| (format!("{:?} quantile", it.probability), it.value)),
+        );
+        all.extend(
+            self.exceedances
+                .iter()
+                .map(|it| (format!("probability above {:?}", it.threshold), it.probability)),
+        );
+        all
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (shown, rest) = self.outputs.split_at(self.outputs.len().min(SHOWN_OUTPUTS));
+        writeln!(formatter, "{}", tables::estimates(shown))?;
+        if shown.iter().any(|output| !output.sobol.is_empty()) {
+            writeln!(formatter, "{}", tables::sobol(shown))?;
+        }
+        if !rest.is_empty() {
+            writeln!(formatter, "results.json has {} more outputs.\n", rest.len())?;
+        }
+        writeln!(
+            formatter,
+            "{}\n{}\n{}",
+            tables::models(&self.models),
+            account(&self.spending),
+            self.verdict()
+        )
+    }
+}

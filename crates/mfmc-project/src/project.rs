@@ -1,0 +1,224 @@
+//! A study with its output folder, and all that can be done with the two.
+
+use std::io::Write;
+use std::path::Path;
+
+use mfmc::Results;
+
+use crate::by_hand::{self, Imported};
+use crate::engine::{Batch, Cluster, Engine};
+use crate::output::{self, Outlook, Status, Summary};
+use crate::replay::{self, Effort, Reached};
+use crate::schedule::{self, Round};
+use crate::session::Session;
+use crate::store::Store;
+use crate::{Change, Error, Event, Options, Result, Study, repeat, versions};
+
+/// A study whose store is open. No other process can open that meanwhile.
+///
+/// Each method takes it whole, because the files may have changed by the time of the next.
+pub struct Project {
+    session: Session,
+    store: Store,
+    /// The change of a file that the user has yet to rule on.
+    doubt: Option<Change>,
+}
+
+impl Project {
+    /// The name of the report in the output folder.
+    pub const REPORT: &str = "report.html";
+
+    /// Opens the store in the folder `out`, or makes it, and looks at the models' files.
+    ///
+    /// # Errors
+    /// [`Error::InUse`], [`Error::Damaged`], and those of reading and writing files.
+    pub fn open(study: Study, out: impl AsRef<Path>, options: Options) -> Result<Self> {
+        Self::open_for(study, out.as_ref(), options, false)
+    }
+
+    fn open_for(study: Study, out: &Path, options: Options, is_brief: bool) -> Result<Self> {
+        let mut store =
+            Store::open(&std::path::absolute(out).map_err(Error::io("find", out))?, is_brief)?;
+        let out = out.canonicalize().map_err(Error::io("find", out))?;
+        if let Some(damage) = store.damage.take() {
+            options.send(Event::Warning(damage));
+        }
+        let mut session = Session::new(study, out, options, &mut store.records)?;
+        store.commit()?;
+        let doubt = versions::choose(&mut session, &mut store.records)?;
+        let none = vec![0; session.models.len()];
+        Status::new(&session, &store.records, &none, &none).publish(&session.out);
+        Ok(Self { session, store, doubt })
+    }
+
+    /// Runs all that the study lacks, and writes `results.json` and the report.
+    ///
+    /// # Errors
+    /// The questions [`Error::Changed`] and [`Error::OverBudget`], which come before the runs that
+    /// they are about; [`Error::Waiting`] for runs by hand; and any failure.
+    pub fn run(mut self) -> Result<Summary> {
+        match self.work(Effort::All)? {
+            Reached::Results(results, names) => {
+                let records = &mut self.store.records;
+                let errors = results.outputs.iter().map(|output| output.mean.std_error);
+                let errors =
+                    names.iter().cloned().zip(errors).filter(|(_, error)| error.is_finite());
+                records.edit_general().std_errors = errors.collect();
+                for model in &self.session.models {
+                    records.versions.edit(&model.version).is_rerun = false;
+                }
+                self.store.commit()?;
+                self.write(&results, &names)
+            }
+            Reached::Round(round, _) => {
+                Err(Error::Waiting { runs: self.missing(&round).iter().sum() })
+            }
+        }
+    }
+
+    /// Runs the pilot alone, and tells what would come next.
+    ///
+    /// # Errors
+    /// Those of [`run`](Self::run).
+    pub fn pilot(mut self) -> Result<Outlook> {
+        let reached = self.work(Effort::Pilot)?;
+        Ok(Outlook::new(&self.session, &self.store.records, reached))
+    }
+
+    /// Tells what a run would do next. It runs nothing, and leaves no mark on later plans.
+    ///
+    /// # Errors
+    /// The questions of [`run`](Self::run).
+    pub fn outlook(mut self) -> Result<Outlook> {
+        let reached = self.look()?;
+        Ok(Outlook::new(&self.session, &self.store.records, reached))
+    }
+
+    /// Writes `results.json` and the report from the store. It runs nothing.
+    ///
+    /// # Errors
+    /// [`Error::Unfinished`], and the questions of [`run`](Self::run).
+    pub fn report(mut self) -> Result<Summary> {
+        match self.look()? {
+            Reached::Results(results, names) => self.write(&results, &names),
+            Reached::Round(round, _) => {
+                Err(Error::Unfinished { runs: self.missing(&round).iter().sum() })
+            }
+        }
+    }
+
+    /// What is done, running and pending. It runs nothing, and works while another process does.
+    ///
+    /// # Errors
+    /// Those of [`open`](Self::open), but for a store that is in use.
+    pub fn status(study: Study, out: impl AsRef<Path>, options: Options) -> Result<Status> {
+        let mut project = match Self::open_for(study, out.as_ref(), options, true) {
+            Err(error @ Error::InUse { .. }) => {
+                return Status::published(out.as_ref()).ok_or(error);
+            }
+            result => result?,
+        };
+        let (state, round) = match project.look() {
+            Ok(Reached::Results(..)) => ("finished".into(), Round::new()),
+            Ok(Reached::Round(round, _)) => ("unfinished".into(), round),
+            Err(question @ (Error::Changed(_) | Error::OverBudget { .. })) => {
+                (format!("stopped: {question}"), Round::new())
+            }
+            Err(error) => return Err(error),
+        };
+        let (session, records) = (&project.session, &project.store.records);
+        let cluster = Cluster::resume(&session.out, 0, &session.options)?;
+        let with_slurm = |version: &String| {
+            let is_own = |it: &&Batch| {
+                records.series.get(&it.parts[0].series).is_some_and(|it| it.version == *version)
+            };
+            cluster.open().into_iter().filter(is_own).map(Batch::size).sum()
+        };
+        let running = Vec::from_iter(session.models.iter().map(|model| with_slurm(&model.version)));
+        Ok(Status { state, ..Status::new(session, records, &running, &project.missing(&round)) })
+    }
+
+    /// Writes the inputs that models run by hand still need, as CSV. It runs nothing. Returns the
+    /// number of rows, or nothing if the study is finished.
+    ///
+    /// # Errors
+    /// The questions of [`run`](Self::run), and [`Error::Invalid`] if no model is run by hand.
+    pub fn export(mut self, to: impl Write) -> Result<Option<u64>> {
+        by_hand::check(&self.session)?;
+        let (round, is_finished) = match self.look()? {
+            Reached::Round(round, _) => (round, false),
+            Reached::Results(..) => (Round::new(), true),
+        };
+        let rows = by_hand::export(&self.session, &mut self.store, &round, to)?;
+        Ok((!is_finished).then_some(rows))
+    }
+
+    /// Takes back the outputs of runs by hand. With `replace`, they correct earlier ones.
+    ///
+    /// # Errors
+    /// [`Error::Import`], after which nothing of the file is in the store.
+    pub fn import(mut self, path: impl AsRef<Path>, replace: bool) -> Result<Imported> {
+        by_hand::check(&self.session)?;
+        by_hand::import(&self.session, &mut self.store, path.as_ref(), replace)
+    }
+
+    fn look(&mut self) -> Result<Reached> {
+        match self.doubt.clone().or_else(|| repeat::dispute(&self.session, &self.store)) {
+            Some(change) => Err(Error::Changed(change)),
+            None => replay::advance(&self.session, &mut self.store, Effort::None),
+        }
+    }
+
+    fn work(&mut self, effort: Effort) -> Result<Reached> {
+        if let Some(change) = self.doubt.clone() {
+            return Err(Error::Changed(change));
+        }
+        let declared = self.session.models.iter().filter(|it| it.settings.cost.is_some()).count();
+        if declared > 0 && declared < self.session.models.len() {
+            let warning =
+                "some costs are measured, so the budget and the other costs are taken as seconds";
+            self.session.options.send(Event::Warning(warning.into()));
+        }
+        let reached = self
+            .check_stored_runs()
+            .and_then(|()| replay::advance(&self.session, &mut self.store, effort));
+        self.session.tidy();
+        let reached = reached?;
+        self.store.commit()?;
+        Ok(reached)
+    }
+
+    /// Repeats a sample of each model that has stored runs.
+    fn check_stored_runs(&mut self) -> Result<()> {
+        let (session, store) = (&mut self.session, &mut self.store);
+        let mut pending = Vec::from_iter(0..session.models.len());
+        while !pending.is_empty() {
+            for (index, sign) in
+                repeat::check(session, store, &std::mem::take(&mut pending), false)?
+            {
+                let model = &mut session.models[index];
+                if sign.is_none() {
+                    versions::claim(model, &mut store.records);
+                } else if let Some(candidate) = model.candidates.pop() {
+                    model.version = candidate;
+                    store.records.versions.edit(&model.version).listing =
+                        Some(session.listing.clone());
+                    pending.push(index);
+                }
+            }
+        }
+        repeat::dispute(session, store).map_or(Ok(()), |change| Err(Error::Changed(change)))
+    }
+
+    fn missing(&self, round: &Round) -> Vec<u64> {
+        schedule::missing(&self.session, &self.store.records, round)
+    }
+
+    fn write(&self, results: &Results, names: &[String]) -> Result<Summary> {
+        let summary = Summary::new(&self.session, &self.store.records, results, names);
+        report::write_file(self.session.out.join("results.json"), summary.json())?;
+        let page = output::page(&self.session.study, &summary, &results.pilot);
+        report::write_file(self.session.out.join(Self::REPORT), page.html())?;
+        Ok(summary)
+    }
+}

@@ -1,0 +1,58 @@
+//! The samples of one model that have yet to start, and what its failures have shown.
+
+use std::collections::VecDeque;
+
+use crate::engine::Batch;
+
+/// After so many inputs have failed on every attempt, and none has passed on a later one, a model
+/// is taken to fail for good where it fails.
+const PATTERN: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    batches: VecDeque<Batch>,
+    /// Samples that failed alone, with the problem. They wait until the model gives outputs again,
+    /// which shows that the fault was not one that would have failed any sample.
+    pub(super) suspects: Vec<(Batch, String)>,
+    /// Whether a stored sample is running, to see if the model works at all.
+    pub(super) is_probed: bool,
+    /// The runs that the round lacked at first.
+    pub(super) total: u64,
+    pub(super) done: u64,
+    pub(super) failed_calls: u64,
+    pub(super) failed_inputs: u32,
+    pub(super) has_retry_helped: bool,
+}
+
+impl Queue {
+    pub(super) fn is_empty(&self) -> bool {
+        self.batches.is_empty()
+    }
+
+    /// Puts a batch first in line.
+    pub(super) fn push(&mut self, batch: Batch) {
+        if !batch.parts.is_empty() {
+            self.batches.push_front(batch);
+        }
+    }
+
+    /// The next batch, of at most `size` samples.
+    pub(super) fn take(&mut self, size: u64) -> Option<Batch> {
+        // A failure can waste a whole batch, so a batch is no longer than the usual run of luck.
+        let luck = self.done.checked_div(self.failed_calls).unwrap_or(u64::MAX).max(2);
+        let [first, rest] = self.batches.pop_front()?.split(size.min(luck));
+        self.push(rest);
+        Some(first)
+    }
+
+    /// Queues the rest of a failed batch in two parts, so that an input to blame ends up alone.
+    pub(super) fn divide(&mut self, batch: &Batch, first: u64) {
+        let [first, second] = batch.split(first);
+        self.push(second);
+        self.push(first);
+    }
+
+    pub(super) fn is_retry_futile(&self) -> bool {
+        self.failed_inputs >= PATTERN && !self.has_retry_helped
+    }
+}

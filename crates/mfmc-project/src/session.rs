@@ -1,0 +1,260 @@
+//! A study together with the present state of its models' files, which decides the runs it may use.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use mfmc::Stream;
+
+use crate::engine::{Cluster, Engine};
+use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
+use crate::simulator::{Backend, Simulator};
+use crate::store::{Records, SeriesId};
+use crate::study::{ModelSettings, Study};
+use crate::{Change, Error, Event, Options, Result, keys};
+
+/// Reading more bytes than this takes long enough to say so.
+const MANY_BYTES: u64 = 2 << 30;
+
+pub(crate) struct Session {
+    pub(crate) study: Study,
+    /// The output folder.
+    pub(crate) out: PathBuf,
+    pub(crate) options: Options,
+    pub(crate) models: Vec<Model>,
+    pub(crate) design: String,
+    pub(crate) layout: String,
+    /// The key of the listing of the models' files as they are now.
+    pub(crate) listing: String,
+    /// The study's folder, if any model runs in it.
+    tree: Option<Tree>,
+    /// They are made when first needed, with the master copy of the folder.
+    simulators: Mutex<(HashMap<usize, Arc<Simulator>>, Option<Copies>)>,
+}
+
+pub(crate) struct Model {
+    pub(crate) settings: ModelSettings,
+    pub(crate) fingerprint: String,
+    pub(crate) named: Named,
+    /// The key of the version whose runs it uses.
+    pub(crate) version: String,
+    /// Other versions from release 0.1.0 that it may turn out to be.
+    pub(crate) candidates: Vec<String>,
+    /// The change that put an earlier version's runs out of use, if this one has none yet.
+    pub(crate) change: Option<Change>,
+}
+
+impl Session {
+    /// Looks at the models' files. Their versions are yet to be chosen.
+    pub(crate) fn new(
+        study: Study,
+        out: PathBuf,
+        options: Options,
+        records: &mut Records,
+    ) -> Result<Self> {
+        let folder = &study.folder;
+        let ignored = records.general().ignored.iter().chain(&study.file_name);
+        let ignored = ignored.chain(study.models.iter().flat_map(|model| &model.writes));
+        let ignored = ignored.map(|path| folder.join(path)).collect();
+        let mut rules = Rules { ignored, own_output: &options.own_output, cancel: &options.cancel };
+        let known = rules.ignored.clone();
+        let mut hasher = Hasher::new(folder, records.listings.values(), &options.cancel);
+        let mut tree = None;
+        if study.models.iter().any(|model| model.command().is_some()) {
+            let tree = tree.insert(Tree::walk(folder, &mut rules)?);
+            let unread = hasher.unread(tree);
+            if unread > MANY_BYTES {
+                options.send(Event::Note(format!(
+                    "Reading {} GB of new files in the study's folder.",
+                    unread >> 30
+                )));
+            }
+            hasher.add_tree(tree)?;
+        }
+        let mut models: Vec<Model> = Vec::new();
+        for settings in &study.models {
+            let command = settings.command().unwrap_or_default();
+            let named = Named::find(folder, command, &settings.files, &mut rules, &mut hasher)?;
+            let digests = Vec::from_iter(named.files.iter().map(|(_, digest)| digest.as_str()));
+            let mut fingerprint = keys::fingerprint(settings, &digests);
+            while models.iter().any(|twin| twin.fingerprint == fingerprint) {
+                fingerprint = keys::next(&fingerprint);
+            }
+            let (settings, version) = (settings.clone(), String::new());
+            models.push(Model {
+                settings,
+                fingerprint,
+                named,
+                version,
+                candidates: Vec::new(),
+                change: None,
+            });
+        }
+
+        let (files, listing) = (hasher.listing.key(), hasher.listing);
+        if records.listings.get(&files) != Some(&listing) {
+            *records.listings.edit(&files) = listing;
+        }
+        for path in rules.ignored.difference(&known) {
+            study.ignore(records, path);
+        }
+        let design = keys::design(&study);
+        let (layout, simulators) = (keys::layout(&study, &design), Mutex::default());
+        Ok(Self { study, out, options, models, design, layout, listing: files, tree, simulators })
+    }
+
+    /// The id of a model's runs on a stream.
+    pub(crate) fn series(&self, model: usize, stream: Stream) -> Result<SeriesId> {
+        Ok(keys::series(
+            &self.models[model].version,
+            &self.design,
+            stream,
+            &self.draw(stream, 0..1)?,
+        ))
+    }
+
+    /// The same, once the store knows of it.
+    pub(crate) fn register(
+        &self,
+        records: &mut Records,
+        model: usize,
+        stream: Stream,
+    ) -> Result<SeriesId> {
+        let id = self.series(model, stream)?;
+        if !records.series.contains_key(&id) {
+            let series = records.series.edit(&id);
+            series.version.clone_from(&self.models[model].version);
+            (series.design, series.stream) = (self.design.clone(), stream.id());
+        }
+        Ok(id)
+    }
+
+    /// A model's series whose samples can be drawn, and are still those that were run.
+    pub(crate) fn current_series(
+        &self,
+        records: &Records,
+        model: usize,
+    ) -> Vec<(Stream, SeriesId)> {
+        let is_own = |version: &str, design: &str| {
+            version == self.models[model].version && design == self.design
+        };
+        let own = records.series.iter().filter(|(_, it)| is_own(&it.version, &it.design));
+        let mut own = Vec::from_iter(own.map(|(&id, series)| (Stream::from_id(series.stream), id)));
+        own.retain(|&(stream, id)| self.series(model, stream).is_ok_and(|now| now == id));
+        own.sort();
+        own
+    }
+
+    /// The inputs of some samples as the simulators get them, row by row.
+    pub(crate) fn draw(&self, stream: Stream, samples: Range<u64>) -> Result<Vec<f64>> {
+        let mut values = self.study.job().draw(stream, samples)?;
+        self.study.round_seeds(&mut values);
+        Ok(values)
+    }
+
+    /// The inputs of a sample, for a message.
+    pub(crate) fn describe(&self, stream: Stream, sample: u64) -> Result<String> {
+        let inputs = self.study.input_names.iter().zip(self.draw(stream, sample..sample + 1)?);
+        Ok(Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value:?}"))).join(", "))
+    }
+
+    pub(crate) fn blame(&self, model: usize, problem: String) -> Error {
+        Error::Model { name: self.models[model].settings.name.clone(), problem }
+    }
+
+    /// Whether the estimate can do without a model's outputs at some inputs.
+    pub(crate) fn may_fail(&self, model: usize) -> bool {
+        match model {
+            0 => self.study.aim.continues,
+            _ => self.models[model].settings.mean.is_none(),
+        }
+    }
+
+    /// The batches to run at once. Most UM-Bridge servers answer one call at a time, and Dakota
+    /// calls its drivers one at a time unless it is told otherwise.
+    pub(crate) fn jobs(&self) -> usize {
+        let is_serial = |model: &Model| {
+            matches!(model.settings.backend, Some(Backend::UmBridge(_) | Backend::Dakota { .. }))
+        };
+        let default =
+            if self.models.iter().any(is_serial) { 1 } else { rayon::current_num_threads() };
+        self.options.jobs.map_or(default, usize::from)
+    }
+
+    /// What evaluates a model that is not run by hand. One run that `is_alone` needs no copy of a
+    /// folder that would take long to copy.
+    pub(crate) fn simulator(&self, index: usize, is_alone: bool) -> Result<Arc<Simulator>> {
+        let (simulators, copies) = &mut *self.simulators.lock().expect("nothing panicked");
+        let make = || {
+            let model = &self.models[index];
+            Arc::new(Simulator::new(&self.study, &model.settings, &model.named))
+        };
+        let simulator = Arc::clone(simulators.entry(index).or_insert_with(make));
+        if let Some(tree) =
+            self.tree.as_ref().filter(|_| self.models[index].settings.command().is_some())
+        {
+            let writes = self.study.models.iter().flat_map(|model| &model.writes);
+            let writes = Vec::from_iter(writes.map(|path| self.study.folder.join(path)));
+            if copies.is_none() && !(is_alone && Copies::is_crowded(tree)) {
+                *copies = Some(Copies::new(tree, &self.out, &writes)?);
+            }
+            if let Some(copies) = copies {
+                simulator.copies.get_or_init(|| copies.clone());
+            }
+        }
+        Ok(simulator)
+    }
+
+    /// Which of the outputs that a model `gave` are the study's: those in its `outputs`, or else
+    /// all that the high-fidelity model gave.
+    pub(crate) fn columns(
+        &self,
+        model: usize,
+        gave: &[String],
+        high_fidelity: &[String],
+    ) -> Result<Vec<usize>> {
+        let wanted = self.study.outputs.as_deref().unwrap_or(high_fidelity);
+        for spelling in [str::to_owned, sheet::loose_name] {
+            let places: HashMap<String, usize> =
+                gave.iter().map(|name| spelling(name)).zip(0..).collect();
+            let columns: Option<Vec<_>> =
+                wanted.iter().map(|name| places.get(&spelling(name)).copied()).collect();
+            if let Some(columns) = columns.filter(|_| places.len() == gave.len()) {
+                return Ok(columns);
+            }
+        }
+        let backend = &self.models[model].settings.backend;
+        let has_no_names = matches!(backend, Some(Backend::UmBridge(_) | Backend::Builtin(_)));
+        if gave.len() == wanted.len() && (has_no_names || self.study.outputs.is_none()) {
+            return Ok((0..gave.len()).collect());
+        }
+        let [gave, wanted] = [gave, wanted].map(|names| format!("{names:?}"));
+        let problem = format!(
+            "gives the outputs {gave:.300}, but the study needs {wanted:.300}; list those that \
+             every model gives in the study's `outputs`"
+        );
+        Err(self.blame(model, problem))
+    }
+
+    /// Watches what has changed in the study's folder since the session began.
+    pub(crate) fn watch(&self) -> Result<Option<Watch>> {
+        let mut rules =
+            Rules { ignored: Default::default(), own_output: &[], cancel: &self.options.cancel };
+        self.tree.as_ref().map(|tree| Watch::since(tree, &mut rules)).transpose()
+    }
+
+    /// Removes the copies of the study's folder, unless Slurm's tasks still need them.
+    pub(crate) fn tidy(&self) {
+        *self.simulators.lock().expect("nothing panicked") = Default::default();
+        if Cluster::resume(&self.out, 0, &self.options).is_ok_and(|it| it.open().is_empty()) {
+            Copies::tidy(&self.out);
+        }
+    }
+}
+
+impl Model {
+    pub(crate) fn is_manual(&self) -> bool {
+        self.settings.backend.is_none()
+    }
+}

@@ -1,0 +1,350 @@
+//! Reads and checks a study file.
+
+mod file;
+mod inputs;
+mod model;
+mod text;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use mfmc::{Goal, Inputs, Method, Planner, Statistic, Stream};
+use toml::Spanned;
+
+use crate::Error;
+use crate::error::ensure;
+use crate::store::Records;
+use file::{OnFailure, StatisticEntry, StudyFile};
+pub(crate) use model::ModelSettings;
+use text::{Result, Text};
+
+const MAX_BYTES: u64 = 4 << 20;
+const MAX_MODELS: usize = 32;
+const MAX_PILOT: usize = 1_000_000;
+
+/// Slurm allows 1,001 tasks in an array unless it is set up otherwise.
+const DEFAULT_MAX_TASKS: usize = 1000;
+
+/// The inputs, the models and the goal that a study file gives.
+#[derive(Debug, Clone)]
+pub struct Study {
+    pub(crate) title: Option<String>,
+    /// The folder of the file, in which commands run.
+    pub(crate) folder: PathBuf,
+    pub(crate) file_name: Option<PathBuf>,
+    pub(crate) seed: u64,
+    pub(crate) input_names: Vec<String>,
+    pub(crate) inputs: Inputs,
+    /// The inputs that are seeds for the simulators. They are drawn as reals, and rounded down.
+    pub(crate) seeds: Vec<usize>,
+    /// The correlation matrix of the inputs, or nothing if they are independent.
+    pub(crate) correlation: Vec<Vec<f64>>,
+    /// The outputs to use, if not all of the high-fidelity model's.
+    pub(crate) outputs: Option<Vec<String>>,
+    pub(crate) models: Vec<ModelSettings>,
+    pub(crate) aim: Aim,
+    /// The most tasks that are with Slurm at once.
+    pub(crate) max_tasks: usize,
+}
+
+/// What to estimate and how. A change here makes a new plan, which builds on the runs so far.
+#[derive(Debug, Clone)]
+pub(crate) struct Aim {
+    pub(crate) budget: Option<f64>,
+    pub(crate) rmse: Option<f64>,
+    /// Whether the study goes on where the high-fidelity model fails.
+    pub(crate) continues: bool,
+    pub(crate) statistics: Vec<Statistic>,
+    pub(crate) method: Method,
+    pub(crate) min_samples: u64,
+    pub(crate) pilot: Option<usize>,
+    pub(crate) reuse_pilot: bool,
+}
+
+/// Whether a file is a study, with inputs and models, whatever mistakes it has.
+pub(crate) fn is_study(path: &Path) -> bool {
+    let table = || read(path).ok()?.parse::<toml::Table>().ok();
+    path.extension().is_some_and(|it| it == "toml")
+        && table().is_some_and(|it| {
+            ["input", "model"].iter().all(|&key| it.get(key).is_some_and(toml::Value::is_array))
+        })
+}
+
+fn read(path: &Path) -> Result<String> {
+    let file = File::open(path)?;
+    ensure!(file.metadata()?.len() <= MAX_BYTES, "it is over {} MB", MAX_BYTES >> 20);
+    let mut text = String::new();
+    file.take(MAX_BYTES).read_to_string(&mut text)?;
+    Ok(text)
+}
+
+impl Study {
+    /// Reads a study file.
+    ///
+    /// # Errors
+    /// [`Error::Study`], with the line of the mistake.
+    pub fn open(path: impl AsRef<Path>) -> crate::Result<Self> {
+        let path = path.as_ref();
+        let study = read(path)
+            .and_then(|text| Self::read(&text, &std::path::absolute(path)?.with_file_name("")));
+        let study = study
+            .map_err(|error| Error::Study { path: path.into(), problem: error.to_string() })?;
+        Ok(Self { file_name: path.file_name().map(PathBuf::from), ..study })
+    }
+
+    /// Reads the text of a study file, as if that were in `folder`.
+    ///
+    /// # Errors
+    /// [`Error::Study`], with the line of the mistake.
+    pub fn parse(text: &str, folder: impl AsRef<Path>) -> crate::Result<Self> {
+        let study = Self::read(text, folder.as_ref());
+        study.map_err(|error| Error::Study {
+            path: folder.as_ref().into(),
+            problem: error.to_string(),
+        })
+    }
+
+    fn read(text: &str, folder: &Path) -> Result<Self> {
+        let file: StudyFile = toml::from_str(text)?;
+        let text = Text(text);
+        let (input_names, inputs, correlation) = inputs::read(text, &file)?;
+        let outputs = file.outputs.as_ref().map(|names| output_names(text, names)).transpose()?;
+
+        let count = file.model.len();
+        ensure!(
+            (1..=MAX_MODELS).contains(&count),
+            "a study needs 1 to {MAX_MODELS} [[model]] tables, and this has {count}"
+        );
+        text.names(file.model.iter().map(|model| &model.name))?;
+        let read =
+            |entry| ModelSettings::read(text, &file, entry, &input_names, outputs.as_deref());
+        let models = file.model.iter().map(read).collect::<Result<_>>()?;
+
+        let study = Self {
+            aim: Aim::read(text, &file, &input_names)?,
+            seeds: inputs::seeds(&file),
+            title: file.title,
+            folder: folder.canonicalize()?,
+            file_name: None,
+            seed: file.seed,
+            input_names,
+            inputs,
+            correlation,
+            outputs,
+            models,
+            max_tasks: file.max_tasks.map_or(DEFAULT_MAX_TASKS, usize::from),
+        };
+        if let (Err(error), Some(statistics)) =
+            (study.job().draw(Stream::PILOT, 0..0), &file.statistics)
+        {
+            return Err(text.error(statistics, error));
+        }
+        if study.models[0].noisy
+            && study.seeds.is_empty()
+            && !study.aim.sobol_statistics().is_empty()
+        {
+            let problem = "the Sobol indices of a noisy model need its noise to be an input; add one \
+                           with `distribution = \"seed\"`, and seed the model from it";
+            return Err(text.error(&file.model[0].name, problem));
+        }
+        Ok(study)
+    }
+
+    /// Makes whole numbers of the seeds in rows of inputs.
+    pub(crate) fn round_seeds(&self, rows: &mut [f64]) {
+        for &seed in &self.seeds {
+            rows.iter_mut()
+                .skip(seed)
+                .step_by(self.input_names.len())
+                .for_each(|it| *it = it.floor());
+        }
+    }
+
+    /// Notes for good that a file is no part of any model.
+    pub(crate) fn ignore(&self, records: &mut Records, path: &Path) {
+        let path = path.strip_prefix(&self.folder).unwrap_or(path);
+        if path.to_str().is_some() {
+            records.edit_general().ignored.insert(path.into());
+        }
+    }
+
+    /// The library's form of the study.
+    pub(crate) fn job(&self) -> mfmc::Study<'_> {
+        let aim = &self.aim;
+        mfmc::Study {
+            seed: self.seed,
+            statistics: aim.statistics.clone(),
+            planner: Planner {
+                method: aim.method,
+                min_samples: aim.min_samples,
+                ..Planner::default()
+            },
+            pilot_size: aim.pilot,
+            reuse_pilot: aim.reuse_pilot,
+            ..mfmc::Study::new(&self.inputs)
+        }
+    }
+}
+
+impl Aim {
+    fn read(text: Text<'_>, file: &StudyFile, inputs: &[String]) -> Result<Self> {
+        let budget = file.budget.as_ref().map(|it| text.positive("budget", it)).transpose()?;
+        let rmse = file.rmse.as_ref().map(|it| text.positive("rmse", it)).transpose()?;
+        ensure!(
+            budget.or(rmse).is_some(),
+            "give a `budget`, an `rmse` to reach, or both, above the first table"
+        );
+        ensure!(budget.and(rmse).is_none(), "give `budget` or `rmse`, not both");
+        ensure!(file.on_failure == OnFailure::Stop, "`on_failure` must be \"stop\"");
+        let statistics = match &file.statistics {
+            Some(entries) => entries
+                .get_ref()
+                .iter()
+                .map(|entry| statistic(text, entry, inputs))
+                .collect::<Result<_>>()?,
+            None => vec![Statistic::Mean],
+        };
+        ensure!(
+            file.pilot.is_none_or(|size| (2..=MAX_PILOT).contains(&size)),
+            "`pilot` must be from 2 to {MAX_PILOT}"
+        );
+        Ok(Self {
+            budget,
+            rmse,
+            continues: file.on_failure == OnFailure::Continue,
+            statistics,
+            method: file.method,
+            min_samples: file.min_samples.map_or(Planner::default().min_samples, u64::from),
+            pilot: file.pilot,
+            reuse_pilot: file.reuse_pilot,
+        })
+    }
+
+    /// The goal, once so much of the budget is `wasted`.
+    pub(crate) fn goal(&self, wasted: f64) -> Goal {
+        match (self.budget, self.rmse) {
+            (Some(budget), _) => Goal::Budget(budget - wasted),
+            (None, rmse) => Goal::Rmse(rmse.expect("a study has a goal")),
+        }
+    }
+
+    /// The statistics that add points to a sample.
+    pub(crate) fn sobol_statistics(&self) -> Vec<&Statistic> {
+        let is_sobol = |it: &&Statistic| matches!(it, Statistic::Sobol | Statistic::SobolGroups(_));
+        self.statistics.iter().filter(is_sobol).collect()
+    }
+}
+
+fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &[String]) -> Result<Statistic> {
+    Ok(match entry {
+        StatisticEntry::Mean => Statistic::Mean,
+        StatisticEntry::Variance => Statistic::Variance,
+        StatisticEntry::StdDev => Statistic::StdDev,
+        StatisticEntry::Sobol => Statistic::Sobol,
+        StatisticEntry::SobolGroups(groups) => {
+            let indices =
+                |group: &Vec<_>| group.iter().map(|name| text.input(name, inputs)).collect();
+            Statistic::SobolGroups(groups.iter().map(indices).collect::<Result<_>>()?)
+        }
+        StatisticEntry::Exceedance(threshold) => Statistic::Exceedance(*threshold),
+        StatisticEntry::Quantile(probability) => Statistic::Quantile(*probability),
+    })
+}
+
+fn output_names(text: Text<'_>, names: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>> {
+    if names.get_ref().is_empty() {
+        return Err(text.error(names, "name at least one output, or leave `outputs` out"));
+    }
+    text.names(names.get_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{config, damaged};
+
+    const STUDY: &str = r#"budget = 200
+statistics = ["mean", { quantile = 0.9 }]
+[[input]]
+name = "a"
+distribution = "uniform"
+lower = -1
+upper = 1.5
+[[input]]
+name = "b"
+distribution = "normal"
+mean = 0
+std_dev = 2
+[[correlation]]
+inputs = ["a", "b"]
+value = 0.5
+[[model]]
+name = "fine"
+command = ["./fine"]
+timeout = 10
+engine = "slurm"
+slurm = { cpus_per_task = 4, exclusive = true }
+[[model]]
+name = "served"
+umbridge = { url = "http://127.0.0.1:4242", config = { level = 1 } }
+"#;
+
+    fn parse(text: &str) -> Result<Study> {
+        Study::read(text, Path::new("."))
+    }
+
+    #[test]
+    fn a_study_is_read_as_windows_saves_it() {
+        let study = parse(&format!("\u{feff}{}", STUDY.replace('\n', "\r\n"))).unwrap();
+        assert_eq!(study.aim.statistics, [Statistic::Mean, Statistic::Quantile(0.9)]);
+        assert_eq!(study.correlation, [[1.0, 0.5], [0.5, 1.0]]);
+        assert_eq!(
+            study.models[0].sbatch_options.as_ref().unwrap(),
+            &["--cpus-per-task=4", "--exclusive"]
+        );
+        assert_eq!(study.models[1].sbatch_options, None);
+    }
+
+    #[test]
+    fn a_mistake_gives_its_line_and_the_remedy() {
+        for (right, wrong, line, remedy) in [
+            ("budget", "budgt", 1, "`budget`, `rmse`"),
+            ("200", "-1", 1, "positive"),
+            ("\"mean\"", "\"median\"", 2, "`variance`"),
+            ("\"mean\"", "\"sobol\"", 2, "correlated"),
+            ("0.9", "90", 2, "between 0 and 1"),
+            ("\"uniform\"", "\"flat\"", 5, "`uniform`"),
+            ("lower", "low", 6, "`lower` or `upper`"),
+            ("1.5", "\"1.5\"", 7, "invalid type"),
+            ("1.5", "-2", 3, "input \"a\""),
+            ("name = \"b\"", "name = \"a\"", 9, "used twice"),
+            ("\"a\", \"b\"", "\"a\", \"c\"", 14, "not one of the inputs"),
+            ("timeout", "time_out", 19, "`timeout`"),
+            ("timeout = 10", "manual = true", 17, "exactly one of"),
+            ("exclusive", "array", 21, "for itself"),
+            ("exclusive", "cluster", 21, "for itself"),
+            ("config", "options", 24, "`config`"),
+        ] {
+            let error = format!("{:#}", parse(&STUDY.replacen(right, wrong, 1)).unwrap_err());
+            assert!(
+                error.contains(&format!("line {line}")) && error.contains(remedy),
+                "{wrong}: {error}"
+            );
+        }
+    }
+
+    proptest! {
+        #![proptest_config(config())]
+
+        #[test]
+        fn a_damaged_study_gives_an_error_or_can_be_sampled(text in damaged(STUDY)) {
+            if let Ok(study) = parse(&text) {
+                let samples = study.job().draw(Stream::PILOT, 0..2).unwrap();
+                prop_assert_eq!(samples.len(), 2 * study.input_names.len());
+            }
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! Times mfmc beside its peers, on the same inputs and at equal accuracy: `cargo xtask compare`.
 
 mod bases;
+mod estimators;
 mod inference;
 mod peers;
 mod row;
@@ -37,8 +38,10 @@ const GROUPS: &[(&str, Measure)] = &[
 
 /// Time mfmc beside its peers, on one thread and at equal accuracy.
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask compare")]
+#[command(bin_name = "cargo xtask compare", args_conflicts_with_subcommands = true)]
 struct Args {
+    #[command(subcommand)]
+    accuracy: Option<estimators::Command>,
     /// The groups to run. By default, all.
     #[arg(value_parser = PossibleValuesParser::new(GROUPS.iter().map(|group| group.0)))]
     groups: Vec<String>,
@@ -52,6 +55,11 @@ struct Args {
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    if let Some(estimators::Command::Estimators(args)) = &args.accuracy {
+        let missed = estimators::run(args)?;
+        ensure!(missed == 0, "{missed} rows missed their target");
+        return Ok(());
+    }
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
     let peers = Peers::new(args.python)?;
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers");
+pub(crate) const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/peers");
 const ENVIRONMENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../target/peers");
 
 /// A Python with the peers, and a scratch folder in which their scripts run.
@@ -40,6 +40,12 @@ impl Peers {
         request: serde_json::Value,
     ) -> Result<T> {
         std::fs::write(self.folder().join("request.json"), request.to_string())?;
+        let answer = output(&mut self.command(script))?;
+        serde_json::from_slice(&answer).with_context(|| format!("reading {script}"))
+    }
+
+    /// The command that runs a script in `peers/` on one thread.
+    pub(crate) fn command(&self, script: &str) -> Command {
         let mut command = Command::new(&self.python);
         command.arg(Path::new(SCRIPTS).join(script)).current_dir(self.folder());
         for threads in ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"] {
@@ -47,7 +53,7 @@ impl Peers {
         }
         // These would keep OpenBLAS from choosing its best kernels.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
-        serde_json::from_slice(&output(&mut command)?).with_context(|| format!("reading {script}"))
+        command
     }
 }
 

@@ -33,6 +33,22 @@ pub enum Error {
         /// The size of the state.
         found: usize,
     },
+    /// An index lies outside its range.
+    #[error("{name} is {index}, but must be below {size}")]
+    Index {
+        /// What the index stands for.
+        name: &'static str,
+        /// The index, from 0.
+        index: usize,
+        /// The size of its range.
+        size: usize,
+    },
+    /// A matrix cannot be factored.
+    #[error("the matrix is singular: a mass matrix needs a differential equation in every row")]
+    Singular,
+    /// A sparse matrix or its factors are too large.
+    #[error("a sparse matrix or its factors do not fit in memory: use a coarser grid")]
+    Memory,
     /// The times to stop at are out of order.
     #[error("the times must be finite and strictly increasing, and there must be at least one")]
     Times,

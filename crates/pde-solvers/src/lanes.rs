@@ -1,6 +1,9 @@
 //! A pack of samples that advance together, and the run-time choice of SIMD instructions.
 
-use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, Neg, Not, Sub, SubAssign};
+use std::marker::PhantomData;
+use std::ops::{
+    Add, AddAssign, BitAnd, BitOr, Deref, DerefMut, Div, Mul, Neg, Not, Range, Sub, SubAssign,
+};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -18,13 +21,40 @@ pub fn simd<T>(kernel: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(kernel)
 }
 
-/// `length` values of `storage`, which it resizes, from the start of a cache line. Wide loads that
-/// straddle two lines cost double.
-pub(crate) fn aligned<T: Clone>(storage: &mut Vec<T>, length: usize, fill: T) -> &mut [T] {
-    let spare = align_of::<Lanes>() / size_of::<T>();
-    storage.resize(length + spare, fill);
-    let start = storage.as_ptr().align_offset(align_of::<Lanes>()).min(spare);
-    &mut storage[start..][..length]
+/// A vector that starts on a cache line. Wide loads that straddle two lines cost double.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Aligned<V> {
+    storage: Vec<Lanes>,
+    /// The values in use.
+    range: Range<usize>,
+    values: PhantomData<V>,
+}
+
+impl<V: Real> Aligned<V> {
+    /// Makes room for `length` values. Long vectors with different `slots` start at different places
+    /// in a page, so that a store to one does not hold up a load from the same place in another.
+    pub(crate) fn resize(&mut self, length: usize, slot: usize) {
+        const LINES_PER_SLOT: usize = 13;
+        let start = slot * LINES_PER_SLOT * LANES / V::WIDTH;
+        self.range = start..start + length;
+        self.storage.resize((self.range.end * V::WIDTH).div_ceil(LANES), Lanes::ZERO);
+    }
+}
+
+impl<V: Real> Deref for Aligned<V> {
+    type Target = [V];
+
+    #[inline(always)]
+    fn deref(&self) -> &[V] {
+        &bytemuck::cast_slice(&self.storage)[self.range.clone()]
+    }
+}
+
+impl<V: Real> DerefMut for Aligned<V> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [V] {
+        &mut bytemuck::cast_slice_mut(&mut self.storage)[self.range.clone()]
+    }
 }
 
 /// One number for each of [`LANES`] samples. Its methods are those of [`Real`].

@@ -8,11 +8,11 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, Neg, Not, Sub, SubAssign
 /// Every operation acts on each lane alone and rounds as `f64` does, so code written against this
 /// trait gives a sample the same bits whatever its neighbours are.
 pub trait Real:
-    Copy
+    bytemuck::Pod
+    + Default
     + Debug
     + Send
     + Sync
-    + 'static
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
@@ -26,6 +26,7 @@ pub trait Real:
 {
     /// A truth value for each lane.
     type Mask: Copy
+        + Send
         + Debug
         + BitAnd<Output = Self::Mask>
         + BitOr<Output = Self::Mask>

@@ -30,6 +30,21 @@ pub trait System {
         self.add_input(time, out);
     }
 
+    /// The first time after `time` at which the input jumps or changes abruptly, or infinity.
+    ///
+    /// Adaptive integrators stop there and start afresh. That saves them the search for a jump, and
+    /// shows them a pulse that lies between two of the times asked for.
+    #[inline(always)]
+    fn next_breakpoint(&self, _time: Self::Value) -> Self::Value {
+        Self::Value::splat(f64::INFINITY)
+    }
+
+    /// The longest step that an adaptive integrator may take. It sees any change of the input that
+    /// lasts this long.
+    fn longest_step(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// The step that an adaptive integrator tries first, on a `span` of time.
     fn first_step(&self, span: f64, _control: &Control) -> Self::Value {
         Self::Value::splat(1e-3 * span)
@@ -59,13 +74,15 @@ pub trait System {
 /// needs.
 pub trait Stiff: System {
     /// Factors `shift` I − J, with J taken at `time` and `state`.
+    ///
+    /// Where that fails, let `solve` give NaN in the lane. The step is then tried at a shorter length.
     fn factor(&mut self, time: Self::Value, state: &[Self::Value], shift: Self::Value);
 
     /// Overwrites `rhs` with (shift I − J)⁻¹ `rhs`, for the latest factors.
     fn solve(&mut self, rhs: &mut [Self::Value]);
 
-    /// One stage of a step. With `entry(i)` = (yᵢ, rᵢ), it writes y to `state`, and
-    /// (shift I − J)⁻¹ (f(`time`, y) + r) to `out`. Override it where one pass beats three.
+    /// One stage of a step. With `entry(i)` = (yᵢ, rᵢ), it writes
+    /// (shift I − J)⁻¹ (f(`time`, y) + r) to `out`, and may use `state` for y. Override it where one pass beats three.
     #[inline(always)]
     fn solve_stage(
         &mut self,
@@ -81,7 +98,7 @@ pub trait Stiff: System {
         self.solve(out);
     }
 
-    /// Whether the right-hand side is free of t. Saying so saves two evaluations a step.
+    /// Whether the right-hand side is free of t. Saying so saves three evaluations a step.
     fn is_autonomous(&self) -> bool {
         false
     }
@@ -98,4 +115,12 @@ pub trait Split: System {
 
     /// The length of the step to take from `state`.
     fn step_size(&mut self, state: &[Self::Value]) -> Self::Value;
+}
+
+/// The change of any of these `values` from which a forward difference gives a Jacobian best: their
+/// largest size, or else 1, times the square root of the rounding error.
+pub fn nudge<V: Real>(values: &[V]) -> V {
+    let peak = values.iter().fold(V::splat(0.0), |peak, value| peak.at_least(value.abs()));
+    V::select(V::splat(f64::MIN_POSITIVE.sqrt()).less(peak), peak, V::splat(1.0))
+        * f64::EPSILON.sqrt()
 }

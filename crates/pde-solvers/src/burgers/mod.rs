@@ -5,7 +5,9 @@ mod system;
 pub use system::BurgersSystem;
 
 use crate::error::{require_dimension, require_finite, require_nodes, require_positive};
-use crate::{Control, Integrator, LANES, Lanes, Real, Result, Rosenbrock, Snapshots, snapshots};
+use crate::{
+    Control, Integrator, LANES, Lanes, Real, Result, Rosenbrock, Snapshots, Solver, snapshots,
+};
 
 /// The problem xₜ + (x²/2)_ω = μ x_ωω on [0, `length`], with central differences.
 ///
@@ -62,14 +64,14 @@ impl Burgers {
     }
 
     /// The trapezoidal integral from 0 to `end` of a state on all the nodes.
-    pub fn integral(&self, state: &[f64], end: f64) -> f64 {
+    pub fn integral<V: Real>(&self, state: &[V], end: f64) -> V {
         let cells = end / self.spacing();
-        let area = |(cell, pair): (usize, &[f64])| {
+        let area = |(cell, pair): (usize, &[V])| {
             let covered = (cells - cell as f64).min(1.0);
-            covered * (pair[0] + 0.5 * covered * (pair[1] - pair[0]))
+            (pair[0] + (pair[1] - pair[0]) * (0.5 * covered)) * covered
         };
         let touched = state.windows(2).take(cells.ceil() as usize);
-        self.spacing() * touched.enumerate().map(area).sum::<f64>()
+        touched.enumerate().map(area).fold(V::splat(0.0), |sum, area| sum + area) * self.spacing()
     }
 
     /// The system of ordinary differential equations, for use with any integrator.
@@ -135,7 +137,10 @@ impl BurgersSolver {
         mut report: impl FnMut(usize, Result<&[f64]>),
     ) {
         for (number, pack) in samples.chunks(LANES).enumerate() {
-            let outcome = self.solve_pack(pack);
+            self.load(pack);
+            let (state, times) = (&mut self.state, [0.0, self.final_time]);
+            self.system.horizon = self.final_time;
+            let outcome = self.integrator.integrate(&mut self.system, state, &times, |_, _| {});
             for (lane, sample) in pack.iter().enumerate() {
                 let solved = sample.validate().and_then(|()| outcome.clone()?.check(lane));
                 report(number * LANES + lane, solved.map(|()| self.profile(sample, lane)));
@@ -163,13 +168,6 @@ impl BurgersSolver {
         Ok(trajectories)
     }
 
-    fn solve_pack(&mut self, pack: &[BurgersParameters]) -> Result<crate::Outcome<Lanes>> {
-        self.load(pack);
-        self.system.horizon = self.final_time;
-        let times = [0.0, self.final_time];
-        self.integrator.integrate(&mut self.system, &mut self.state, &times, |_, _| {})
-    }
-
     /// Sets the parameters and the initial state. A sample that is not valid gets an idle lane.
     fn load(&mut self, pack: &[BurgersParameters]) {
         const IDLE: BurgersParameters = BurgersParameters { viscosity: 1.0, left: 0.0, right: 0.0 };
@@ -191,5 +189,29 @@ impl BurgersSolver {
         }
         self.profile[self.state.len() + 1] = sample.right;
         &self.profile
+    }
+}
+
+/// The terms are the viscosity and the left and the right boundary value, and a state holds the
+/// interior nodes. With more than two times it takes the tolerance of snapshots.
+impl Solver for BurgersSolver {
+    type Value = Lanes;
+    type Terms = [Lanes; 3];
+
+    fn advance(
+        &mut self,
+        [viscosity, left, right]: [Lanes; 3],
+        state: &mut [Lanes],
+        times: &[f64],
+        observe: impl FnMut(usize, &[Lanes]),
+    ) -> Result<()> {
+        let valid = Lanes::ZERO.less(viscosity);
+        self.system.set(Lanes::select(valid, viscosity, Lanes::splat(f64::NAN)), left, right);
+        let integrator;
+        (integrator, self.system.horizon) = match *times {
+            [_, end] => (&mut self.integrator, end),
+            _ => (&mut self.recorder, 0.0),
+        };
+        integrator.integrate(&mut self.system, state, times, observe).map(drop)
     }
 }

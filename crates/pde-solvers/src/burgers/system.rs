@@ -193,11 +193,11 @@ impl<V: Real> Stiff for BurgersSystem<V> {
             let (after, next_extra) = entry(i);
             let rhs = extra + rate(diffusion, convection, [before, here, after]);
             eliminated = rows[i - 1].eliminate(rhs, eliminated);
-            (state[i - 1], out[i - 1]) = (here, eliminated);
+            out[i - 1] = eliminated;
             (before, here, extra) = (here, after, next_extra);
         }
         let rhs = extra + rate(diffusion, convection, [before, here, self.right]);
-        (state[nodes - 1], out[nodes - 1]) = (here, rows[nodes - 1].eliminate(rhs, eliminated));
+        out[nodes - 1] = rows[nodes - 1].eliminate(rhs, eliminated);
         self.factors.substitute(out);
     }
 

@@ -2,6 +2,7 @@
 
 use super::adaptive::{Control, rough_root, step_factor};
 use super::moments::{ORDERS, exp, for_each_order, moments};
+use super::pace::{Pace, Trial, Verdict};
 use super::{Integrator, Outcome, copy_lanes};
 use crate::{Real, Result, System, simd};
 
@@ -135,11 +136,23 @@ impl<V: Real> ExponentialAdams<V> {
         self.weights.resize(state.len(), [zero; ORDERS + 1]);
         self.remainder.resize(state.len(), zero);
         self.point.resize(state.len(), zero);
+        self.forget(system, zero.finite(), time, state);
+    }
+
+    /// Leaves the `lanes` with no value of N but the present one.
+    fn forget(
+        &mut self,
+        system: &mut impl Diagonal<Value = V>,
+        lanes: V::Mask,
+        time: V,
+        state: &[V],
+    ) {
         self.point.copy_from_slice(state);
         self.evaluate(system, time);
         for (differences, &value) in self.differences.iter_mut().zip(&self.remainder) {
-            *differences = [zero; ORDERS + 1];
-            differences[0] = value;
+            let mut fresh = [V::splat(0.0); ORDERS + 1];
+            fresh[0] = value;
+            copy_lanes(lanes, &fresh, differences);
         }
     }
 
@@ -206,22 +219,23 @@ impl<V: Real> ExponentialAdams<V> {
         squares
     }
 
-    /// Tries a step in the `running` lanes. Returns where it passed, and by how much to lengthen it.
+    /// Tries a step. Returns what became of it, and by how much to lengthen it.
     #[inline(always)]
     fn attempt(
         &mut self,
         system: &mut impl Diagonal<Value = V>,
-        history: &mut History<V>,
-        (step, arrival): (&Step<V>, V),
-        running: V::Mask,
+        (history, pace): (&mut History<V>, &mut Pace<V>),
+        (step, trial): (&Step<V>, &Trial<V>),
         state: &mut [V],
-    ) -> (V::Mask, V) {
+    ) -> (Verdict<V>, V) {
+        let Trial { running, arrival, .. } = *trial;
         self.predict(step, system.rates(), state);
         self.evaluate(system, arrival);
         let squares = self.correct(step);
         let error = system.error_norm(arrival, &self.point, &self.remainder, &self.control);
 
-        let accepted = running & error.less(V::splat(1.0));
+        let verdict = pace.judge(trial, error);
+        let accepted = verdict.accepted;
         copy_lanes(accepted, &self.point, state);
         if V::any(!accepted) {
             copy_lanes(!accepted, self.differences.as_flattened(), self.trial.as_flattened_mut());
@@ -231,9 +245,14 @@ impl<V: Real> ExponentialAdams<V> {
         // Repeated failures mean a jump in N, which only a low order measures.
         let fallen = (history.order - 1.0).at_least(V::splat(1.0));
         history.order = V::select(running & !accepted, fallen, history.order);
+        if V::any(verdict.jumped) {
+            self.forget(system, verdict.jumped, trial.departure, state);
+            history.known = V::select(verdict.jumped, V::splat(1.0), history.known);
+            history.order = V::select(verdict.jumped, V::splat(1.0), history.order);
+        }
         // Multistep methods need more caution than Runge–Kutta ones, and smoother steps.
         let most = V::select(history.known.less(V::splat(5.0)), V::splat(4.0), V::splat(2.0));
-        (accepted, step_factor(rough_root::<V, 3>(error * gain * 2.0)).at_most(most))
+        (verdict, step_factor(rough_root::<V, 3>(error * gain * 2.0)).at_most(most))
     }
 }
 
@@ -247,9 +266,9 @@ impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
     ) -> Result<Outcome<V>> {
         self.control.validate()?;
         let mut outcome = Outcome::start(system.dimension(), state, times, self.control.max_steps)?;
-        let (start, end) = (times[0], times[times.len() - 1]);
-        let mut wanted = system.first_step(end - start, &self.control);
-        let (mut history, mut step) = (History::new(wanted), Step::blank());
+        let first = system.first_step(times[times.len() - 1] - times[0], &self.control);
+        let mut pace = Pace::new(system, times, first)?;
+        let (mut history, mut step) = (History::new(first), Step::blank());
         self.start(system, outcome.time, state);
 
         for (index, &stop) in times.iter().enumerate() {
@@ -257,17 +276,16 @@ impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
                 #[inline(always)]
                 || {
                     while V::any(outcome.running(stop)) {
-                        let running = outcome.running(stop);
-                        let remaining = V::splat(stop) - outcome.time;
-                        let even = remaining / (remaining / wanted).map(f64::ceil);
-                        let (length, arrival) = outcome.step_towards(stop, even);
-                        history.plan(length, &mut step);
-                        let (accepted, factor) =
-                            self.attempt(system, &mut history, (&step, arrival), running, state);
-                        outcome.time = V::select(accepted, arrival, outcome.time);
-                        wanted = V::select(running, length * factor, wanted);
-                        let least = (outcome.time.abs() + 1e-9 * (end - start)) * 1e-14;
-                        outcome.count_step(running, !accepted & wanted.less(least), end, state);
+                        let trial = pace.propose(system, &outcome, stop, true);
+                        history.plan(trial.length, &mut step);
+                        let (verdict, factor) =
+                            self.attempt(system, (&mut history, &mut pace), (&step, &trial), state);
+                        pace.advance(
+                            (&trial, &verdict),
+                            trial.length * factor,
+                            &mut outcome,
+                            state,
+                        );
                     }
                 },
             );

@@ -1,5 +1,6 @@
 //! Step-size control, shared by the methods that estimate their own error.
 
+use super::pace::Pace;
 use super::{Outcome, copy_lanes};
 use crate::error::require;
 use crate::{Real, Result, System, simd};
@@ -44,8 +45,24 @@ pub(super) trait Embedded<S: System> {
         state: &[S::Value],
     ) -> (&[S::Value], &[S::Value]);
 
-    /// Learns which lanes kept the latest step.
-    fn accept(&mut self, _accepted: <S::Value as Real>::Mask) {}
+    /// Learns which lanes kept the latest step, and so have reached `time`.
+    fn accept(&mut self, _accepted: <S::Value as Real>::Mask, _time: S::Value) {}
+
+    /// Forgets what the `lanes` carry over from earlier steps, since they have passed a jump.
+    fn restart(
+        &mut self,
+        _system: &mut S,
+        _lanes: <S::Value as Real>::Mask,
+        _time: S::Value,
+        _state: &[S::Value],
+    ) {
+    }
+
+    /// The longest step that the method can make stable, where it knows one.
+    #[inline(always)]
+    fn stable_step(&self, _system: &S) -> S::Value {
+        S::Value::splat(f64::INFINITY)
+    }
 
     /// The root of a scaled error that is proportional to the step: by default the fifth.
     #[inline(always)]
@@ -66,10 +83,10 @@ pub(super) fn integrate<V: Real, S: System<Value = V>, M: Embedded<S>>(
 ) -> Result<Outcome<V>> {
     control.validate()?;
     let mut outcome = Outcome::start(system.dimension(), state, times, control.max_steps)?;
-    let end = times[times.len() - 1];
-    let span = end - times[0];
+    let span = times[times.len() - 1] - times[0];
     let fixed = control.absolute.is_infinite();
-    let mut wanted = if fixed { V::splat(span) } else { system.first_step(span, control) };
+    let first = if fixed { V::splat(span) } else { system.first_step(span, control) };
+    let mut pace = Pace::new(system, times, first)?;
     method.start(system, outcome.time, state);
 
     for (index, &stop) in times.iter().enumerate() {
@@ -77,24 +94,23 @@ pub(super) fn integrate<V: Real, S: System<Value = V>, M: Embedded<S>>(
             #[inline(always)]
             || {
                 while V::any(outcome.running(stop)) {
-                    let running = outcome.running(stop);
-                    let (step, arrival) = outcome.step_towards(stop, wanted);
-                    let (next, error) = method.attempt(system, outcome.time, step, state);
-                    let error = system.error_norm(arrival, next, error, control);
+                    pace.wanted = pace.wanted.at_most(method.stable_step(system));
+                    let trial = pace.propose(system, &outcome, stop, false);
+                    let (next, error) = method.attempt(system, outcome.time, trial.length, state);
+                    let error = system.error_norm(trial.arrival, next, error, control);
 
-                    let accepted = running & error.less(V::splat(1.0));
-                    copy_lanes(accepted, next, state);
-                    method.accept(accepted);
-                    outcome.time = V::select(accepted, arrival, outcome.time);
+                    let verdict = pace.judge(&trial, error);
+                    copy_lanes(verdict.accepted, next, state);
+                    method.accept(verdict.accepted, trial.departure);
+                    if V::any(verdict.jumped) {
+                        method.restart(system, verdict.jumped, trial.departure, state);
+                    }
 
-                    // A step that was cut short to land on `stop` says little about the next one.
-                    let proposal = step * step_factor(M::error_root(error));
-                    let cut_short = accepted & step.less(wanted);
-                    let proposal = V::select(cut_short, proposal.at_least(wanted), proposal);
-                    wanted = V::select(running, proposal, wanted);
-
-                    let least = (outcome.time.abs() + 1e-9 * span) * 1e-14;
-                    outcome.count_step(running, wanted.less(least), end, state);
+                    // A step that was cut short to land on a stop says little about the next one.
+                    let next = trial.length * step_factor(M::error_root(error));
+                    let cut_short = verdict.accepted & trial.length.less(pace.wanted);
+                    let next = V::select(cut_short, next.at_least(pace.wanted), next);
+                    pace.advance((&trial, &verdict), next, &mut outcome, state);
                 }
             },
         );

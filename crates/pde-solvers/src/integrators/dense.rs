@@ -4,7 +4,10 @@ use super::adaptive::{self, Embedded};
 use super::dormand_prince8::WEIGHTS;
 use super::stages::Row;
 use super::{DormandPrince8, Outcome, combine, entries, split_stages};
-use crate::{Real, Result, System};
+use crate::{Real, Result, System, simd};
+
+/// The values of the input that a polynomial of the method's own degree goes through.
+const NODES: usize = 8;
 
 const ROW_14: Row<13> = (
     0.1,
@@ -144,6 +147,8 @@ impl<V: Real> DormandPrince8<V> {
     /// `times`, and a polynomial of degree 7 gives the states there. That takes four more
     /// evaluations a step, however many times there are.
     ///
+    /// The input is still looked at at every time, and a step that would miss a pulse is shortened.
+    ///
     /// Lanes pass a time at different steps, so `observe` gets one lane at a time: the lane, the
     /// time's index, and the state.
     ///
@@ -160,6 +165,7 @@ impl<V: Real> DormandPrince8<V> {
         let control = self.control;
         let zero = V::splat(0.0);
         let mut dense = Dense {
+            inputs: vec![zero; (NODES + 1) * state.len()],
             method: self,
             times,
             observe,
@@ -185,6 +191,8 @@ struct Dense<'a, V, F> {
     method: &'a mut DormandPrince8<V>,
     times: &'a [f64],
     observe: F,
+    /// The input's differences over the latest step, and then its value at one time.
+    inputs: Vec<V>,
     /// For each lane, the index of the first time that it has not reported.
     next: Vec<usize>,
     /// The start and the length of the latest step.
@@ -208,12 +216,61 @@ impl<V: Real, F: FnMut(usize, usize, &[f64])> Dense<'_, V, F> {
         }
     }
 
-    /// Reports the inner times that the latest step of `lane` passed.
+    /// Raises the latest step's error to what the input adds, at the times that the step passes,
+    /// beyond a polynomial through equally spaced values. For a smooth input that is next to nothing.
+    #[inline(never)]
+    fn add_missed_input(&mut self, system: &mut impl System<Value = V>) {
+        let ((start, step), length, zero) = (self.interval, self.end.len(), V::splat(0.0));
+        let spacing = step * (1.0 / (NODES - 1) as f64);
+        self.inputs.fill(zero);
+        simd(
+            #[inline(always)]
+            || {
+                for node in 0..NODES {
+                    let input = &mut self.inputs[node * length..][..length];
+                    system.add_input(start + spacing * node as f64, input);
+                }
+                for order in 1..NODES {
+                    for i in (order * length..NODES * length).rev() {
+                        self.inputs[i] = self.inputs[i] - self.inputs[i - length];
+                    }
+                }
+                let (differences, input) = split_stages::<V, NODES>(&mut self.inputs, length);
+                for count in 0.. {
+                    let at = |index: usize| self.times.get(index).copied().unwrap_or(f64::INFINITY);
+                    let time = V::from_fn(|lane| at(self.next[lane] + count));
+                    let inside = start.less(time) & time.less(start + step);
+                    if !V::any(inside) {
+                        break;
+                    }
+                    let lasting = time - V::from_fn(|lane| at(self.next[lane] + count - 1));
+                    let lasting = V::select(inside, lasting.at_most(step), zero);
+                    let time = V::select(inside, time, start);
+                    input.fill(zero);
+                    system.add_input(time, input);
+                    // Newton's form.
+                    let place = (time - start) / spacing;
+                    let factors: [V; NODES] =
+                        std::array::from_fn(|k| (place - k as f64) * (1.0 / (k + 1) as f64));
+                    for (i, error) in self.error.iter_mut().enumerate() {
+                        let mut smooth = zero;
+                        for k in (0..NODES).rev() {
+                            smooth = smooth.mul_add(factors[k], differences[k][i]);
+                        }
+                        let missed = ((input[i] - smooth) * lasting).abs();
+                        *error = V::select(error.abs().less(missed), missed, *error);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Reports the inner times that the latest step of `lane` passed on its way to `end`.
     #[inline(always)]
-    fn report_step(&mut self, lane: usize) {
+    fn report_step(&mut self, lane: usize, end: f64) {
         let (start, step) = (self.interval.0.lane(lane), self.interval.1.lane(lane));
         let (first, inner) = (self.next[lane], &self.times[..self.times.len() - 1]);
-        let count = inner[first..].iter().take_while(|&&time| time <= start + step).count();
+        let count = inner[first..].iter().take_while(|&&time| time <= end).count();
         if count > 0 {
             copy_lane(lane, &self.coefficients, &mut self.one_lane);
         }
@@ -255,6 +312,7 @@ impl<V: Real, S: System<Value = V>, F: FnMut(usize, usize, &[f64])> Embedded<S>
         self.end.copy_from_slice(end);
         self.error.copy_from_slice(error);
         self.interval = (time, step);
+        self.add_missed_input(system);
 
         let stages = &mut self.method.stages;
         stages.evaluate(&(1.0, WEIGHTS), system, self.interval, state);
@@ -280,11 +338,11 @@ impl<V: Real, S: System<Value = V>, F: FnMut(usize, usize, &[f64])> Embedded<S>
     }
 
     #[inline(always)]
-    fn accept(&mut self, accepted: V::Mask) {
+    fn accept(&mut self, accepted: V::Mask, time: V) {
         let accepted = V::select(accepted, V::splat(1.0), V::splat(0.0));
         for lane in 0..V::WIDTH {
             if accepted.lane(lane) > 0.0 {
-                self.report_step(lane);
+                self.report_step(lane, time.lane(lane));
             }
         }
     }

@@ -64,9 +64,15 @@ impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince<V> {
     }
 
     #[inline(always)]
-    fn accept(&mut self, accepted: V::Mask) {
+    fn accept(&mut self, accepted: V::Mask, _time: V) {
         let (first, later) = self.stages.slopes.split_at_mut(self.stages.point.len());
         copy_lanes(accepted, &later[5 * first.len()..], first);
+    }
+
+    fn restart(&mut self, system: &mut S, lanes: V::Mask, time: V, state: &[V]) {
+        self.stages.evaluate(&(0.0, [0.0]), system, (time, V::splat(0.0)), state);
+        let (first, later) = self.stages.slopes.split_at_mut(state.len());
+        copy_lanes(lanes, later, first);
     }
 }
 

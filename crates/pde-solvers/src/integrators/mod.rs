@@ -6,8 +6,11 @@ mod dense;
 mod dormand_prince;
 mod dormand_prince8;
 mod moments;
+mod pace;
 mod rosenbrock;
 mod splitting;
+mod stabilised;
+mod stabilised_tableau;
 mod stages;
 
 pub use adams::{Diagonal, ExponentialAdams};
@@ -16,6 +19,7 @@ pub use dormand_prince::DormandPrince;
 pub use dormand_prince8::DormandPrince8;
 pub use rosenbrock::Rosenbrock;
 pub use splitting::{Composition, Splitting};
+pub use stabilised::{Parabolic, Stabilised};
 
 use crate::error::require_dimension;
 use crate::{Error, Real, Result, System};
@@ -25,6 +29,7 @@ pub trait Integrator<S: System> {
     /// Advances `state` from the first of `times` to the last. At each of them, the first too, it
     /// calls `observe` with the time's index and the state.
     ///
+    /// Steps end at each of `times`, so they see any change of the input that spans one of them.
     /// A sample that fails holds NaN from then on, and the [`Outcome`] says why.
     ///
     /// # Errors
@@ -91,11 +96,10 @@ impl<V: Real> Outcome<V> {
 
     /// The step to take towards `stop`, given the one wanted, and the time at which it ends.
     #[inline(always)]
-    fn step_towards(&self, stop: f64, wanted: V) -> (V, V) {
-        let remaining = V::splat(stop) - self.time;
-        // Stretching a step a little avoids a sliver of a step after it.
-        let lands = remaining.less(wanted * 1.05);
-        (V::select(lands, remaining, wanted), V::select(lands, V::splat(stop), self.time + wanted))
+    fn step_towards(&self, stop: V, wanted: V) -> (V, V) {
+        let remaining = stop - self.time;
+        let lands = remaining.less(wanted * pace::STRETCH);
+        (V::select(lands, remaining, wanted), V::select(lands, stop, self.time + wanted))
     }
 
     /// Counts a step of the `running` samples, and fails the `stuck` ones among them and those that
@@ -132,7 +136,10 @@ fn copy_lanes<V: Real>(mask: V::Mask, source: &[V], target: &mut [V]) {
 fn combine<V: Real, const N: usize>(start: V, weights: &[f64; N], values: &[V; N]) -> V {
     let mut sum = start;
     for j in 0..N {
-        sum = values[j].mul_add(V::splat(weights[j]), sum);
+        // The weights are constants, so the compiler drops those that are zero.
+        if weights[j] != 0.0 {
+            sum = values[j].mul_add(V::splat(weights[j]), sum);
+        }
     }
     sum
 }

@@ -99,7 +99,7 @@ const ROW_8: Row<7> = Row {
 pub struct Rosenbrock<V> {
     control: Control,
     stages: Vec<V>,
-    /// The state at the latest stage.
+    /// Room for the state at a stage, and then the step's result.
     point: Vec<V>,
     /// h ∂f/∂t; empty for an autonomous system.
     drift: Vec<V>,
@@ -111,18 +111,20 @@ impl<V: Real> Rosenbrock<V> {
         Self { control, stages: Vec::new(), point: Vec::new(), drift: Vec::new() }
     }
 
-    /// Takes h ∂f/∂t from a central difference over a small part of the step.
+    /// Takes h ∂f/∂t from a difference of second order over the step's first small part. It looks
+    /// only forwards, since the step may start at a jump.
     #[inline(always)]
     fn differentiate(&mut self, system: &mut impl Stiff<Value = V>, time: V, step: V, state: &[V]) {
-        let reach = (step * 1e-4).at_least(time.abs() * 1e-12);
-        let (before, after) = (time - reach, time + reach);
-        self.point.fill(V::splat(0.0));
-        self.drift.fill(V::splat(0.0));
-        system.add_rate(before, state, &mut self.point);
-        system.add_rate(after, state, &mut self.drift);
-        let scale = step / (after - before);
-        for (drift, &earlier) in self.drift.iter_mut().zip(&self.point) {
-            *drift = (*drift - earlier) * scale;
+        let reach = (time + (step * 1e-4).at_least(time.abs() * f64::EPSILON)) - time;
+        let (rates, _) = self.stages.split_at_mut(3 * state.len());
+        rates.fill(V::splat(0.0));
+        for (count, rate) in rates.chunks_mut(state.len().max(1)).enumerate() {
+            system.add_rate(time + reach * count as f64, state, rate);
+        }
+        let (rates, _) = split_stages::<V, 3>(&mut self.stages, state.len());
+        for (i, drift) in self.drift.iter_mut().enumerate() {
+            let [now, next, last] = entries(&rates, i);
+            *drift = ((next - now) * 2.0 - (last - now) * 0.5) * (step / reach);
         }
     }
 
@@ -175,9 +177,9 @@ impl<V: Real, S: Stiff<Value = V>> Embedded<S> for Rosenbrock<V> {
         self.stage(&ROW_6, system, (time, step), state);
         self.stage(&ROW_7, system, (time, step), state);
         self.stage(&ROW_8, system, (time, step), state);
-        let error = &self.stages[7 * state.len()..];
-        for (value, &last) in self.point.iter_mut().zip(error) {
-            *value += last;
+        let (earlier, error) = split_stages::<V, 7>(&mut self.stages, state.len());
+        for (i, (value, &start)) in self.point.iter_mut().zip(state).enumerate() {
+            *value = combine(start, &ROW_8.point, &entries(&earlier, i)) + error[i];
         }
         (&self.point, error)
     }

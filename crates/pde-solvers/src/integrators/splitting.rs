@@ -1,7 +1,7 @@
 //! Symmetric compositions of the exact linear and nonlinear flows.
 
 use super::{Integrator, Outcome, copy_lanes};
-use crate::lanes::aligned;
+use crate::lanes::Aligned;
 use crate::{Real, Result, Split, simd};
 
 /// A splitting method: the parts of a step that the nonlinear and the linear flow take in turn,
@@ -61,13 +61,13 @@ impl Composition {
 pub struct Splitting<V> {
     composition: Composition,
     max_steps: usize,
-    next: Vec<V>,
+    next: Aligned<V>,
 }
 
 impl<V: Real> Splitting<V> {
     /// An integrator that fails a sample after `max_steps` steps.
     pub fn new(composition: Composition, max_steps: usize) -> Self {
-        Self { composition, max_steps, next: Vec::new() }
+        Self { composition, max_steps, next: Aligned::default() }
     }
 }
 
@@ -82,7 +82,8 @@ impl<V: Real, S: Split<Value = V>> Integrator<S> for Splitting<V> {
         let mut outcome = Outcome::start(system.dimension(), state, times, self.max_steps)?;
         let end = times[times.len() - 1];
         // Lanes that wait for the others go on stepping here, and their results are not kept.
-        let next = aligned(&mut self.next, state.len(), V::splat(0.0));
+        self.next.resize(state.len(), 0);
+        let next = &mut self.next[..];
 
         for (index, &stop) in times.iter().enumerate() {
             next.copy_from_slice(state);
@@ -91,7 +92,8 @@ impl<V: Real, S: Split<Value = V>> Integrator<S> for Splitting<V> {
                 || {
                     while V::any(outcome.running(stop)) {
                         let running = outcome.running(stop);
-                        let (step, arrival) = outcome.step_towards(stop, system.step_size(state));
+                        let (step, arrival) =
+                            outcome.step_towards(V::splat(stop), system.step_size(state));
                         self.composition.step(system, step, next);
 
                         let sound = outcome.time.less(arrival) & all_finite(next);

@@ -1,5 +1,7 @@
 //! The focusing nonlinear Schrödinger equation on a periodic domain.
 
+#[cfg(target_arch = "x86_64")]
+mod dispersion;
 mod phases;
 mod system;
 
@@ -7,7 +9,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 pub use system::NlsSystem;
 
 use crate::error::{require, require_dimension, require_finite, require_nodes, require_positive};
-use crate::{Complex64, Composition, Integrator, Result, Snapshots, Split, Splitting, snapshots};
+use crate::solver::fail_sample;
+use crate::{
+    Complex64, Composition, Integrator, Result, Snapshots, Solver, Split, Splitting, snapshots,
+};
 
 /// The most steps that one solve may take.
 const MAX_STEPS: usize = 100_000;
@@ -107,11 +112,18 @@ impl NlsSolver {
     /// # Errors
     /// If the wave does not fit the grid or is not finite, or needs more than 100,000 steps.
     pub fn solve(&mut self, wave: &mut [Complex64]) -> Result<usize> {
-        self.validate(wave, self.problem.final_time)?;
-        let (state, times) = (cast_slice_mut(wave), [0.0, self.problem.final_time]);
-        let outcome = self.integrator.integrate(&mut self.system, state, &times, |_, _| {})?;
-        outcome.check(0)?;
-        Ok(outcome.steps(0))
+        self.run(cast_slice_mut(wave), &[0.0, self.problem.final_time], |_, _| {})
+    }
+
+    fn run(
+        &mut self,
+        state: &mut [f64],
+        times: &[f64],
+        observe: impl FnMut(usize, &[f64]),
+    ) -> Result<usize> {
+        self.validate(state, times)?;
+        let outcome = self.integrator.integrate(&mut self.system, state, times, observe)?;
+        outcome.check(0).map(|()| outcome.steps(0))
     }
 
     /// The trajectory that has `initial` at the first of `times`.
@@ -123,10 +135,7 @@ impl NlsSolver {
         initial: &[Complex64],
         times: &[f64],
     ) -> Result<Snapshots<Complex64>> {
-        self.validate(
-            initial,
-            times.last().zip(times.first()).map_or(0.0, |(end, start)| end - start),
-        )?;
+        self.validate(cast_slice(initial), times)?;
         let mut state = cast_slice(initial).to_vec();
         let real = snapshots(&mut self.integrator, &mut self.system, &mut state, times)?.remove(0);
         Ok(Snapshots {
@@ -137,16 +146,34 @@ impl NlsSolver {
         })
     }
 
-    /// Refuses at once a wave whose first step shows that `span` is out of reach.
-    fn validate(&mut self, wave: &[Complex64], span: f64) -> Result<()> {
-        require_dimension(self.problem.nodes, wave.len())?;
-        cast_slice(wave).iter().try_for_each(|&part| require_finite("the initial wave", part))?;
-        let steps = (span / self.system.step_size(cast_slice(wave))).ceil();
+    /// Refuses at once a wave whose first step shows that the last of `times` is out of reach.
+    fn validate(&mut self, state: &[f64], times: &[f64]) -> Result<()> {
+        require_dimension(self.problem.nodes, state.len() / 2)?;
+        require_dimension(2 * self.problem.nodes, state.len())?;
+        state.iter().try_for_each(|&part| require_finite("the initial wave", part))?;
+        let span = times.last().zip(times.first()).map_or(0.0, |(end, start)| end - start);
+        let steps = (span / self.system.step_size(state)).ceil();
         require(
             steps <= MAX_STEPS as f64,
             "the number of steps that this wave needs",
             steps,
             "at most 100000",
         )
+    }
+}
+
+/// A state holds the real and the imaginary part at each node in turn.
+impl Solver for NlsSolver {
+    type Value = f64;
+    type Terms = ();
+
+    fn advance(
+        &mut self,
+        (): (),
+        state: &mut [f64],
+        times: &[f64],
+        observe: impl FnMut(usize, &[f64]),
+    ) -> Result<()> {
+        fail_sample(self.run(state, times, observe), state)
     }
 }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use bytemuck::{cast_slice, cast_slice_mut};
 use rustfft::{Fft, FftPlanner};
 
+#[cfg(target_arch = "x86_64")]
+use super::dispersion::Dispersion;
 use super::{Nls, phases};
 use crate::{Complex64, LANES, Lanes, Split, System};
 
@@ -16,6 +18,9 @@ use crate::{Complex64, LANES, Lanes, Split, System};
 pub struct NlsSystem {
     forward: Arc<dyn Fft<f64>>,
     inverse: Arc<dyn Fft<f64>>,
+    /// A faster way to the linear flow, where the grid and the processor allow it.
+    #[cfg(target_arch = "x86_64")]
+    dispersion: Option<Dispersion>,
     /// k²/2 for the longest wave. Mode j has j² times this frequency.
     base_frequency: f64,
     spectrum: Vec<Complex64>,
@@ -32,6 +37,8 @@ impl NlsSystem {
         Self {
             forward,
             inverse,
+            #[cfg(target_arch = "x86_64")]
+            dispersion: Dispersion::new(problem.nodes),
             base_frequency: 0.5 * (TAU / problem.length).powi(2),
             spectrum: vec![Complex64::ZERO; problem.nodes],
             scratch: vec![Lanes::ZERO; (2 * scratch).div_ceil(LANES)],
@@ -72,9 +79,14 @@ impl System for NlsSystem {
 
 impl Split for NlsSystem {
     fn linear_flow(&mut self, duration: f64, state: &mut [f64]) {
+        let angle = -duration * self.base_frequency;
+        #[cfg(target_arch = "x86_64")]
+        if let Some(dispersion) = &self.dispersion {
+            return dispersion.apply(state, angle);
+        }
         let wave: &mut [Complex64] = cast_slice_mut(state);
         self.forward.process_with_scratch(wave, cast_slice_mut(&mut self.scratch));
-        phases::disperse(wave, -duration * self.base_frequency);
+        phases::disperse(wave, angle);
         self.inverse.process_with_scratch(wave, cast_slice_mut(&mut self.scratch));
     }
 
@@ -90,5 +102,23 @@ impl Split for NlsSystem {
         let rate = if intensity > 0.0 { 0.5 * (intensity + curvature) } else { 0.0 };
         let caution = (rate / 8.0).sqrt().sqrt().max(1.0);
         (self.problem.phase_per_step / (rate * caution)).max(self.problem.min_step)
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fast_linear_flow_agrees_with_the_general_one() {
+        for nodes in [64, 128, 256, 512, 1024, 4096] {
+            let mut fast = NlsSystem::new(&Nls { nodes, ..Nls::default() });
+            let mut general = NlsSystem { dispersion: None, ..fast.clone() };
+            let mut found: Vec<f64> = (0..2 * nodes).map(|j| ((j * j) as f64).sin()).collect();
+            let mut expected = found.clone();
+            fast.linear_flow(0.01, &mut found);
+            general.linear_flow(0.01, &mut expected);
+            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{nodes}");
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! The solvers against closed forms, converged values and each other.
 
+mod assembled;
 mod burgers;
+mod burgers2d;
+mod inputs;
 mod integrators;
 mod nls;
 

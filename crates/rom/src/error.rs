@@ -93,6 +93,12 @@ pub enum Error {
         /// Its greatest training value.
         upper: f64,
     },
+    /// A projection would leave out the full system's input.
+    #[error(
+        "the system's input varies in time, and the model has no input matrix: \
+         give it one with `with_input`"
+    )]
+    MissingInput,
     /// A search for λ found only unstable models.
     #[error("no λ up to {largest} gives a stable model: try larger ones, or fit a bounded model")]
     NoStableModel {

@@ -17,8 +17,8 @@ pub use npy::{read_npy, write_npy};
 pub use num_complex::Complex64;
 pub use pod::{Pod, PodMethod, PodOptions, Rank, StreamingPod};
 pub use projection::{
-    ConservingNls, ConservingSystem, Focusing, Galerkin, PodDeim, PodDeimSystem, Pointwise,
-    ReducedSolver,
+    AtNode, ConservingNls, ConservingSystem, Focusing, Galerkin, PodDeim, PodDeimSystem, Pointwise,
+    ProjectedSystem, ReducedSolver, StencilDeim,
 };
 pub use save::{FORMAT_VERSION, Save};
 pub use {faer, pde_solvers};

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// The version of the format that [`Save`] writes and reads.
-pub const FORMAT_VERSION: u32 = 1;
+/// The version of the format that [`Save`] writes. It reads every earlier one too.
+pub const FORMAT_VERSION: u32 = 2;
 
 const FORMAT_NAME: &str = "mfmc-rom";
 
@@ -84,9 +84,9 @@ fn unseal<'a>(kind: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
     if header.format != FORMAT_NAME {
         return Err(foreign());
     }
-    if header.version != FORMAT_VERSION {
+    if !(1..=FORMAT_VERSION).contains(&header.version) {
         return Err(unreadable(format!(
-            "its format is version {}, and this library reads version {FORMAT_VERSION}; \
+            "its format is version {}, and this library reads 1 to {FORMAT_VERSION}; \
              use the library that wrote it, or fit the model again",
             header.version
         )));

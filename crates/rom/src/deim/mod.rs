@@ -89,12 +89,17 @@ impl<T: Scalar> Deim<T> {
     /// As for [`Selection::points`].
     pub fn fit(basis: MatRef<'_, T>, selection: Selection) -> Result<Self> {
         let points = selection.points(basis)?;
-        let sampled = rows_at(basis, &points);
-        let (orthonormal, triangle) = T::qr(sampled.as_ref());
-        let mut inverse = orthonormal.adjoint().to_owned();
-        triangle.solve_upper_triangular_in_place(inverse.as_mut());
+        let inverse = Self::pseudoinverse(rows_at(basis, &points).as_ref());
         let values = T::singular_values(inverse.as_ref()).map_err(|_| Error::DependentBasis)?;
         Ok(Self { points, cardinal: product(basis, inverse.as_ref()), amplification: values[0] })
+    }
+
+    /// (PᵀU)⁺, from the `sampled` rows PᵀU, whose columns are independent.
+    pub(crate) fn pseudoinverse(sampled: MatRef<'_, T>) -> Mat<T> {
+        let (orthonormal, triangle) = T::qr(sampled);
+        let mut inverse = orthonormal.adjoint().to_owned();
+        triangle.solve_upper_triangular_in_place(inverse.as_mut());
+        inverse
     }
 
     /// The rows at which to sample, in the order of choice.

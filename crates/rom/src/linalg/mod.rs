@@ -1,6 +1,7 @@
 //! Real and complex scalars, and the dense linear algebra that is compiled once for each.
 
 mod fold;
+mod packed;
 mod thin;
 
 use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
@@ -14,6 +15,7 @@ use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
 use num_complex::Complex64;
 
 pub(crate) use self::fold::folded;
+pub(crate) use self::packed::{PANEL, Packed, gather};
 use crate::{Error, Result};
 
 /// Work is halved among threads down to this many rows. Where it is cut does not depend on the

@@ -23,6 +23,9 @@ pub struct Batch<'a> {
     pub(super) parameters: MatRef<'a, f64>,
     pub(super) inputs: Inputs<'a>,
     pub(super) tolerance: f64,
+    pub(super) absolute_tolerance: Option<f64>,
+    pub(super) longest_step: Option<f64>,
+    pub(super) breakpoints: &'a [f64],
     pub(super) may_extrapolate: bool,
     /// A fitted model has diverged once a state is this many times larger than both the
     /// training states and the initial one.
@@ -40,6 +43,9 @@ impl<'a> Batch<'a> {
             parameters: none,
             inputs: Inputs::Constant(none),
             tolerance: 1e-7,
+            absolute_tolerance: None,
+            longest_step: None,
+            breakpoints: &[],
             may_extrapolate: false,
             growth: 1e6,
             most_steps: 8_000_000,
@@ -56,7 +62,8 @@ impl<'a> Batch<'a> {
         Self { inputs: Inputs::Constant(inputs), ..self }
     }
 
-    /// Gives each sample inputs that vary in time.
+    /// Gives each sample inputs that vary in time. A prediction sees any change of them that lasts
+    /// as long as the spacing of its times, or as the [longest step](Self::with_longest_step).
     pub fn with_input_function(self, inputs: InputFunction<'a>) -> Self {
         Self { inputs: Inputs::Varying(inputs), ..self }
     }
@@ -66,10 +73,32 @@ impl<'a> Batch<'a> {
         Self { tolerance, ..self }
     }
 
+    /// Sets the error that a step may always make, however small the state. By default it is the
+    /// tolerance times a hundredth of the norm of the initial state or of the training states.
+    pub fn with_absolute_tolerance(self, tolerance: f64) -> Self {
+        Self { absolute_tolerance: Some(tolerance), ..self }
+    }
+
+    /// Sets the longest time step. By default there is no limit, or with an input function a
+    /// fiftieth of the span.
+    pub fn with_longest_step(self, step: f64) -> Self {
+        Self { longest_step: Some(step), ..self }
+    }
+
+    /// Gives the times, in ascending order, at which the inputs jump. Steps stop at each, so that
+    /// even the shortest pulse is seen.
+    pub fn with_breakpoints(self, breakpoints: &'a [f64]) -> Self {
+        Self { breakpoints, ..self }
+    }
+
     /// Lets parameters lie outside the training range, which is otherwise an error.
     /// [`Prediction::extrapolated`](super::Prediction::extrapolated) lists those samples.
     pub fn allow_extrapolation(self) -> Self {
         Self { may_extrapolate: true, ..self }
+    }
+
+    pub(super) fn has_constant_inputs(&self) -> bool {
+        matches!(self.inputs, Inputs::Constant(_))
     }
 
     pub(super) fn samples(&self) -> usize {
@@ -97,6 +126,17 @@ impl<'a> Batch<'a> {
         }
         if !(1e-14..=0.1).contains(&self.tolerance) {
             return Err(Error::invalid("the tolerance", self.tolerance, "from 1e-14 to 0.1"));
+        }
+        for (name, value) in [
+            ("the absolute tolerance", self.absolute_tolerance),
+            ("the longest step", self.longest_step),
+        ] {
+            if let Some(value) = value.filter(|&value| value.is_nan() || value <= 0.0) {
+                return Err(Error::invalid(name, value, "positive"));
+            }
+        }
+        if !self.breakpoints.is_sorted() || self.breakpoints.iter().any(|time| time.is_nan()) {
+            return Err(Error::invalid("the order of the breakpoints", "mixed", "ascending"));
         }
         Ok(())
     }

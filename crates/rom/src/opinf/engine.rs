@@ -4,8 +4,8 @@ use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, MatRef};
 use pde_solvers::Lanes;
 
-use super::pack::Packed;
 use super::{Model, Term};
+use crate::linalg::Packed;
 
 /// Modes that are nearer to dependent than this would magnify the errors of time steps.
 const WORST_CONDITION: f64 = 1e4;

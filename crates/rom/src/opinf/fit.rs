@@ -9,17 +9,22 @@ use super::model::Operators;
 use super::regression::{Regression, Spectrum};
 use super::search::Trial;
 use super::terms::Form;
+use super::validation::{by_parameters, folds, midway};
 use super::{Block, Model, Stencil, Term, Trajectory};
 use crate::error::check_size;
 use crate::spline::Spline;
 use crate::{Error, Result, Save};
+
+/// A fit without some of the data is only a rough guide to that with all. So squared errors on the
+/// held-out data count as equal within this factor, and the training data decide between them.
+const FOLD_SLACK: f64 = 4.0;
 
 /// How the λ of the penalty λ² Σ w² ‖O‖² is set, where the sum runs over the blocks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Regularisation {
     /// This λ, which may be 0.
     Fixed(f64),
-    /// Of these values, the one whose model is stable and best predicts the training data.
+    /// Of these values, the one whose model is stable and best predicts data that it has not seen.
     Among(Vec<f64>),
     /// The same search, over twelve decades that suit the data. Each w is multiplied by the size
     /// of its block's features, so the model does not depend on units.
@@ -98,41 +103,76 @@ impl Inference {
         Self { decay: Some(decay), ..self }
     }
 
-    /// Fits one model to all `trajectories`.
+    /// Fits one model to all `trajectories`. A search judges each λ by holding some of them out.
     ///
     /// # Errors
     /// If the data or the settings do not fit together, or no λ of a search gives a stable model.
     pub fn fit(&self, trajectories: &[Trajectory<'_>]) -> Result<Model> {
+        self.fit_validated(trajectories, &[])
+    }
+
+    /// Like [`Inference::fit`], but a search takes the λ whose model best predicts the `validation`
+    /// trajectories, if there are any. They are not fitted.
+    pub fn fit_validated(
+        &self,
+        trajectories: &[Trajectory<'_>],
+        validation: &[Trajectory<'_>],
+    ) -> Result<Model> {
         self.check()?;
-        let mut blank = self.blank_model(trajectories)?;
+        let blank = self.blank_model(trajectories)?;
+        validation.iter().try_for_each(|trajectory| trajectory.check(&trajectories[0]))?;
         let bounds =
             self.decay.map(|decay| Bounds::new(&blank.form, &blank.ranges, decay)).transpose()?;
-        let mut groups = vec![trajectories.to_vec()];
-        if self.interpolated {
-            let (by_parameter, weights) = self.interpolation(trajectories)?;
-            (groups, blank.weights) = (by_parameter, Some(weights));
-        }
-        let spectra =
-            groups.iter().map(|group| self.decompose(&blank, group)).collect::<Result<Vec<_>>>()?;
-
-        let model = |lambda: f64| -> Result<Model> {
-            let solve = |spectrum: &Spectrum| match &bounds {
-                Some(bounds) => bounds.solve(spectrum, lambda).map(Operators),
-                None => Ok(Operators(spectrum.solve(lambda))),
-            };
-            let operators = spectra.iter().map(solve).collect::<Result<_>>()?;
-            let model = Model { operators, lambda, ..blank.clone() };
-            model.validate().map(|()| model)
-        };
+        let family = |data: &[Trajectory<'_>]| self.family(&blank, bounds.as_ref(), data);
+        let whole = family(trajectories)?;
         let candidates = match &self.regularisation {
-            Regularisation::Fixed(lambda) => return model(*lambda),
+            Regularisation::Fixed(lambda) => return whole.model(*lambda),
             Regularisation::Among(candidates) => candidates.clone(),
             Regularisation::Automatic => {
-                let largest = spectra.iter().map(Spectrum::largest).fold(0.0, f64::max);
+                let largest = whole.spectra.iter().map(Spectrum::largest).fold(0.0, f64::max);
                 (0..=24).map(|k| largest * 10_f64.powf(-0.5 * f64::from(k))).collect()
             }
         };
-        Trial::new(trajectories, self.horizon, blank.step)?.best(&candidates, model)
+
+        let trial = |data: &[Trajectory<'_>]| Trial::new(data, self.horizon, blank.step);
+        let (training, solve) = (trial(trajectories)?, |lambda| whole.model(lambda));
+        if !validation.is_empty() {
+            let validation = trial(validation)?;
+            let unseen = |_, model: &Model| validation.misfit(model);
+            return training.best(&candidates, solve, (unseen, 1.0));
+        }
+        // A fold may leave too little to fit or to predict, and then says nothing.
+        let folds: Vec<_> = (folds(trajectories, self.interpolated).iter())
+            .filter_map(|fold| family(&fold.seen).ok().zip(trial(&fold.unseen).ok()))
+            .collect();
+        let between = midway(trajectories).filter(|_| self.interpolated && folds.is_empty());
+        let between = between.map(|data| trial(&[data.trajectory()])).transpose()?;
+        let unseen = |lambda: f64, model: &Model| {
+            let misfit = |(family, trial): &(Family, Trial)| {
+                family.model(lambda).map_or(f64::INFINITY, |model| trial.misfit(&model))
+            };
+            folds.iter().map(misfit).chain(between.iter().map(|trial| trial.misfit(model))).sum()
+        };
+        training.best(&candidates, solve, (unseen, FOLD_SLACK))
+    }
+
+    /// Decomposes the regressions on `trajectories`.
+    fn family<'a>(
+        &self,
+        blank: &Model,
+        bounds: Option<&'a Bounds>,
+        trajectories: &[Trajectory<'_>],
+    ) -> Result<Family<'a>> {
+        let (mut blank, mut groups) = (blank.clone(), vec![trajectories.to_vec()]);
+        if self.interpolated {
+            check_size("the number of interpolated parameters", blank.ranges.len(), 1)?;
+            groups = by_parameters(trajectories);
+            let knots: Vec<f64> = groups.iter().map(|group| group[0].parameters[0]).collect();
+            let join = if bounds.is_some() { Spline::linear } else { Spline::fit };
+            blank.weights = Some(join(&knots, Mat::identity(knots.len(), knots.len()).as_ref())?);
+        }
+        let spectra = groups.iter().map(|group| self.decompose(&blank, group));
+        Ok(Family { spectra: spectra.collect::<Result<_>>()?, blank, bounds })
     }
 
     fn check(&self) -> Result<()> {
@@ -194,22 +234,6 @@ impl Inference {
         })
     }
 
-    /// The trajectories of each value of the parameter, and each value's weight at any other.
-    fn interpolation<'a>(
-        &self,
-        trajectories: &[Trajectory<'a>],
-    ) -> Result<(Vec<Vec<Trajectory<'a>>>, Spline)> {
-        check_size("the number of interpolated parameters", trajectories[0].parameters.len(), 1)?;
-        let mut sorted = trajectories.to_vec();
-        sorted.sort_by(|a, b| a.parameters[0].total_cmp(&b.parameters[0]));
-        let groups: Vec<_> =
-            sorted.chunk_by(|a, b| a.parameters == b.parameters).map(<[_]>::to_vec).collect();
-        let knots: Vec<f64> = groups.iter().map(|group| group[0].parameters[0]).collect();
-        let identity = Mat::identity(knots.len(), knots.len());
-        let join = if self.decay.is_some() { Spline::linear } else { Spline::fit };
-        Ok((groups, join(&knots, identity.as_ref())?))
-    }
-
     /// Sets up the regression on `trajectories`, and decomposes it.
     fn decompose(&self, blank: &Model, trajectories: &[Trajectory<'_>]) -> Result<Spectrum> {
         let mut regression =
@@ -232,5 +256,26 @@ impl Inference {
             Regularisation::Automatic => weights.zip(sizes).map(|(w, size)| w * size).collect(),
         };
         regression.decompose(&scales, self.decay.is_some())
+    }
+}
+
+/// The models that one set of trajectories gives, for any λ.
+struct Family<'a> {
+    /// All of a model but its operators.
+    blank: Model,
+    bounds: Option<&'a Bounds>,
+    /// One regression, or one for each value of an interpolated parameter.
+    spectra: Vec<Spectrum>,
+}
+
+impl Family<'_> {
+    fn model(&self, lambda: f64) -> Result<Model> {
+        let solve = |spectrum: &Spectrum| match self.bounds {
+            Some(bounds) => bounds.solve(spectrum, lambda).map(Operators),
+            None => Ok(Operators(spectrum.solve(lambda))),
+        };
+        let operators = self.spectra.iter().map(solve).collect::<Result<_>>()?;
+        let model = Model { operators, lambda, ..self.blank.clone() };
+        model.validate().map(|()| model)
     }
 }

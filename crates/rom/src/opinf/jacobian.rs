@@ -1,10 +1,10 @@
 //! The LU factors of shift·I − J in each lane, where J is a model's exact Jacobian.
 
-use pde_solvers::{Lanes, Real, simd};
+use pde_solvers::{DenseLu, Lanes, Real};
 
 use super::dissipative::lower_triangle;
-use super::pack::Packed;
 use super::terms::{Form, Term};
+use crate::linalg::Packed;
 
 /// One term of a feature's derivative with respect to an entry of the state.
 struct Partial {
@@ -17,8 +17,7 @@ pub(super) struct Jacobian {
     /// The terms of each column of J.
     partials: Vec<Vec<Partial>>,
     variables: Vec<Lanes>,
-    /// L and U, column by column, with the reciprocals of the pivots on the diagonal.
-    factors: Vec<Lanes>,
+    factors: DenseLu<Lanes>,
 }
 
 impl Jacobian {
@@ -33,11 +32,10 @@ impl Jacobian {
                 }
             }
         }
-        Self { partials, variables: Vec::new(), factors: vec![Lanes::ZERO; form.rank * form.rank] }
+        Self { partials, variables: Vec::new(), factors: DenseLu::new(form.rank) }
     }
 
-    /// Factors at the given state, inputs and parameters. Lanes cannot pivot apart, so none does:
-    /// a poor pivot fails the step's error test, and the shorter step has a stronger diagonal.
+    /// Factors at the given state, inputs and parameters.
     pub(super) fn factor<E: Real>(
         &mut self,
         operators: &Packed<E>,
@@ -46,28 +44,16 @@ impl Jacobian {
     ) {
         self.variables.clear();
         self.variables.extend(variables.into_iter().flatten());
-        let rank = self.partials.len();
-        simd(
+        self.factors.factor(
             #[inline(always)]
-            || {
-                for (index, partials) in self.partials.iter().enumerate() {
-                    let (done, rest) = self.factors.split_at_mut(index * rank);
-                    let column = &mut rest[..rank];
-                    column.fill(Lanes::ZERO);
-                    column[index] = shift;
-                    for partial in partials {
-                        let mut slope = Lanes::splat(-1.0);
-                        for &factor in &partial.factors {
-                            slope = slope * self.variables[factor];
-                        }
-                        operators.add_column(partial.feature, slope, column);
+            |index, column| {
+                column[index] = shift;
+                for partial in &self.partials[index] {
+                    let mut slope = Lanes::splat(-1.0);
+                    for &factor in &partial.factors {
+                        slope = slope * self.variables[factor];
                     }
-                    eliminate(done, column);
-                    let pivot = Lanes::splat(1.0) / column[index];
-                    column[index] = pivot;
-                    for entry in &mut column[index + 1..] {
-                        *entry = *entry * pivot;
-                    }
+                    operators.add_column(partial.feature, slope, column);
                 }
             },
         );
@@ -75,33 +61,7 @@ impl Jacobian {
 
     /// Overwrites `rhs` with (shift·I − J)⁻¹ `rhs`.
     pub(super) fn solve(&self, rhs: &mut [Lanes]) {
-        simd(
-            #[inline(always)]
-            || {
-                eliminate(&self.factors, rhs);
-                for (k, column) in self.factors.chunks_exact(rhs.len()).enumerate().rev() {
-                    rhs[k] = rhs[k] * column[k];
-                    let solved = rhs[k];
-                    subtract(&mut rhs[..k], column, solved);
-                }
-            },
-        );
-    }
-}
-
-/// Forward substitution with the columns of L that `factors` holds.
-#[inline(always)]
-fn eliminate(factors: &[Lanes], vector: &mut [Lanes]) {
-    for (k, column) in factors.chunks_exact(vector.len()).enumerate() {
-        let solved = vector[k];
-        subtract(&mut vector[k + 1..], &column[k + 1..], solved);
-    }
-}
-
-#[inline(always)]
-fn subtract(target: &mut [Lanes], column: &[Lanes], factor: Lanes) {
-    for (target, &entry) in target.iter_mut().zip(column) {
-        *target = entry.mul_add(-factor, *target);
+        self.factors.solve(rhs);
     }
 }
 
@@ -133,7 +93,7 @@ mod tests {
         let blocks = terms.iter().flat_map(|&term| [term.into(), term.times(0)]).collect();
         let form = Form { blocks, rank: 7, inputs: 2 };
         let wave = |k: usize| (k as f64).powi(2).sin();
-        let operators =
+        let operators: Packed<f64> =
             Packed::new(Mat::from_fn(7, form.features(), |i, j| wave(7 * j + i)).as_ref());
         let values: Vec<_> = (1..=17).map(|k| Lanes::splat(wave(k))).collect();
         let (state, direction) = (&values[..7], &values[7..14]);

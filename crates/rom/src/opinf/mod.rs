@@ -11,7 +11,6 @@ mod engine;
 mod fit;
 mod jacobian;
 mod model;
-mod pack;
 mod predict;
 mod regression;
 mod search;
@@ -19,6 +18,7 @@ mod stencil;
 mod system;
 mod terms;
 mod trajectory;
+mod validation;
 
 pub use batch::{Batch, InputFunction};
 pub use fit::{Inference, Regularisation};

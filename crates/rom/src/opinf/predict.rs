@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::engine::{Engine, Frame, Method};
 use super::system::Dynamics;
 use super::trajectory::{EVEN_SPACING, check_times};
-use super::{Batch, Model};
+use super::{Batch, Model, Term};
 use crate::{Error, Result};
 
 /// The steps of a sample's first try, and the factor by which later tries get more.
@@ -151,6 +151,12 @@ impl<'a> Job<'a> {
         Ok(Self { model, engine, batch, times, rounds })
     }
 
+    /// Whether explicit steps may pass the times. They would miss a pulse in a bilinear term.
+    fn interpolates(&self) -> bool {
+        let may_miss = self.model.form.has(Term::Bilinear) && !self.batch.has_constant_inputs();
+        self.times.len() > FEW_TIMES && !may_miss
+    }
+
     /// About the part of the span at which the method's first step meets the tolerance.
     fn first_step(&self, method: Method) -> f64 {
         let tolerance = self.batch.tolerance;
@@ -270,7 +276,7 @@ impl<'a> Worker<'a> {
                 let step = job.model.step.unwrap_or(1.0);
                 return iterate(dynamics, [state, next], times, step, observe);
             }
-            Stepper::Explicit(method) if times.len() > FEW_TIMES => {
+            Stepper::Explicit(method) if job.interpolates() => {
                 method.interpolate(dynamics, state, times, |lane, index, values| {
                     let start = (lane * times.len() + index) * rank;
                     if wanted[lane] && start < out.len() {

@@ -3,10 +3,9 @@
 use faer::{Mat, MatMut, MatRef};
 use pde_solvers::{LANES, Lanes, Real};
 
-use super::pack::gather;
 use super::terms::Form;
 use super::trajectory::Observations;
-use crate::linalg::Field;
+use crate::linalg::{Field, gather};
 use crate::{Error, Result};
 
 /// Singular values below this fraction of the largest are round-off.

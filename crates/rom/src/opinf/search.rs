@@ -1,5 +1,5 @@
-//! The choice of λ by prediction: of the stable candidates, the one nearest to the training data
-//! (McQuarrie, Huang and Willcox, J. R. Soc. N. Z. 51, 2021).
+//! The choice of λ by prediction (McQuarrie, Huang and Willcox, J. R. Soc. N. Z. 51, 2021), with
+//! data that the fit has not seen.
 
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ const CHECKS: usize = 32;
 /// The tolerance of the trial predictions. Models that differ by less are equally good.
 const TOLERANCE: f64 = 1e-6;
 
-/// The training data, arranged for predicting them.
+/// Trajectories, arranged for predicting them.
 pub(super) struct Trial {
     groups: Vec<Group>,
 }
@@ -53,23 +53,32 @@ impl Trial {
         })
     }
 
-    /// The best of the models that `solve` gives for `candidates`. The first wins a tie.
+    /// The squared distance from the predictions to the data, or infinity if one is unstable.
+    pub(super) fn misfit(&self, model: &Model) -> f64 {
+        let misfit: Option<f64> = self.groups.iter().map(|group| group.misfit(model)).sum();
+        misfit.unwrap_or(f64::INFINITY)
+    }
+
+    /// The best of the `candidates` whose models, from `solve`, are stable on these training data.
+    ///
+    /// Of those whose misfit on `unseen` data is within `slack` times the least, it is the one
+    /// nearest to the training data. The first wins a tie.
     pub(super) fn best(
         &self,
         candidates: &[f64],
         solve: impl Fn(f64) -> Result<Model> + Sync,
+        (unseen, slack): (impl Fn(f64, &Model) -> f64 + Sync, f64),
     ) -> Result<Model> {
-        let score = |&lambda: &f64| -> Result<Option<(f64, Model)>> {
+        let score = |&lambda: &f64| -> Result<Option<(f64, f64, f64)>> {
             let model = solve(lambda)?;
-            let misfit: Option<f64> = self.groups.iter().map(|group| group.misfit(&model)).sum();
-            Ok(misfit.map(|misfit| (misfit, model)))
+            let misfit = self.misfit(&model);
+            Ok(misfit.is_finite().then(|| (lambda, misfit, unseen(lambda, &model))))
         };
-        let better = |a: Option<(f64, Model)>, b: Option<(f64, Model)>| {
-            Ok(a.into_iter().chain(b).min_by(|a, b| a.0.total_cmp(&b.0)))
-        };
-        let best = candidates.par_iter().map(score).try_reduce(|| None, better)?;
+        let scores: Vec<_> = candidates.par_iter().map(score).collect::<Result<_>>()?;
+        let least = scores.iter().flatten().map(|score| score.2).fold(f64::INFINITY, f64::min);
+        let close = scores.iter().flatten().filter(|(_, _, unseen)| *unseen <= slack * least);
         let largest = candidates.iter().copied().fold(0.0, f64::max);
-        best.map(|(_, model)| model).ok_or(Error::NoStableModel { largest })
+        solve(close.min_by(|a, b| a.1.total_cmp(&b.1)).ok_or(Error::NoStableModel { largest })?.0)
     }
 }
 
@@ -120,6 +129,7 @@ impl Group {
             ..Batch::new(self.initial.as_ref())
         };
         let batch = batch.with_parameters(self.parameters.as_ref()).with_tolerance(TOLERANCE);
+        let batch = batch.allow_extrapolation();
         let batch = match self.signals {
             Some(_) => batch.with_input_function(&signal),
             None => batch.with_inputs(self.inputs.as_ref()),

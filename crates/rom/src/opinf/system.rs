@@ -5,11 +5,16 @@ use pde_solvers::{Control, Diagonal, LANES, Lanes, Real, Stiff, System, simd};
 use super::batch::{Batch, Inputs};
 use super::engine::Frame;
 use super::jacobian::Jacobian;
-use super::pack::{PANEL, Packed, gather};
 use super::{Model, Term};
+use crate::linalg::{PANEL, Packed, gather};
 
 /// Below this part of a sample's size, errors count absolutely and not relative to the state.
 const FLOOR: f64 = 0.01;
+/// The same for a sample that starts from rest, as a part of what its inputs could add in the span.
+/// It is small, since a stiff model stays far below that.
+const DRIVEN_FLOOR: f64 = 1e-8;
+/// An input function is asked for at least this often in the span, which is also Simulink's default.
+const LEAST_STEPS: u32 = 50;
 
 /// One pack of a batch, in the coordinates z of a [`Frame`].
 pub(super) struct Dynamics<'a> {
@@ -35,8 +40,7 @@ pub(super) struct Dynamics<'a> {
     /// The norms below which errors count absolutely, and above which a state has diverged.
     floor: Lanes,
     ceiling: Lanes,
-    /// The first and the last time.
-    window: [f64; 2],
+    times: &'a [f64],
     /// The first step to try, as a part of the span.
     first_step: f64,
     jacobian: Option<Jacobian>,
@@ -47,7 +51,7 @@ impl<'a> Dynamics<'a> {
         model: &'a Model,
         frame: &'a Frame,
         batch: &'a Batch<'a>,
-        times: &[f64],
+        times: &'a [f64],
         first_step: f64,
     ) -> Self {
         let zeros = |count| vec![Lanes::ZERO; count];
@@ -67,7 +71,7 @@ impl<'a> Dynamics<'a> {
             rates: zeros(model.rank()),
             floor: Lanes::ZERO,
             ceiling: Lanes::ZERO,
-            window: [times[0], times[times.len() - 1]],
+            times,
             first_step,
             jacobian: None,
         }
@@ -96,6 +100,31 @@ impl<'a> Dynamics<'a> {
                     if is_fitted { size * self.batch.growth } else { Lanes::splat(1e150) };
             },
         );
+        if let Some(absolute) = self.batch.absolute_tolerance {
+            self.floor = Lanes::splat(absolute / self.batch.tolerance);
+        } else if !self.batch.has_constant_inputs() && self.model.step.is_none() {
+            self.floor = self.floor.at_least(self.largest_drive() * (DRIVEN_FLOOR * self.span()));
+        }
+    }
+
+    fn end(&self) -> f64 {
+        self.times[self.times.len() - 1]
+    }
+
+    fn span(&self) -> f64 {
+        self.end() - self.times[0]
+    }
+
+    /// The largest norm of B u at the times asked for, and at evenly spaced ones.
+    fn largest_drive(&mut self) -> Lanes {
+        let (times, spacing) = (self.times, self.span() / f64::from(LEAST_STEPS));
+        let even = (0..LEAST_STEPS).map(|k| times[0] + spacing * f64::from(k));
+        let mut drive = vec![Lanes::ZERO; self.model.rank()];
+        even.chain(times.iter().copied()).fold(Lanes::ZERO, |largest, time| {
+            drive.fill(Lanes::ZERO);
+            self.add_input(Lanes::splat(time), &mut drive);
+            largest.at_least(norm(&drive))
+        })
     }
 
     /// Sets each lane's rates to the diagonal of V⁻¹A V, where that is negative.
@@ -143,8 +172,8 @@ impl<'a> Dynamics<'a> {
 
     fn update_inputs(&mut self, time: Lanes) {
         let Inputs::Varying(function) = self.batch.inputs else { return };
-        // Integrators look a little beyond the ends, and give a lane that has finished any time.
-        let time = time.map(|time| time.max(self.window[0]).min(self.window[1]));
+        // Integrators give a lane that has finished any time.
+        let time = time.map(|time| time.max(self.times[0]).min(self.end()));
         for lane in 0..LANES {
             // A spare lane repeats the last sample, whose inputs are still in place.
             if self.first + lane < self.batch.samples() {
@@ -217,7 +246,36 @@ impl System for Dynamics<'_> {
 
     fn add_input(&mut self, time: Lanes, out: &mut [Lanes]) {
         self.update_inputs(time);
-        self.add_terms(&vec![Lanes::ZERO; out.len()], Some(&[Term::Input]), out);
+        simd(
+            #[inline(always)]
+            || {
+                for (block, columns) in self.model.form.columns_of(Term::Input) {
+                    for (column, &input) in columns.zip(&self.inputs) {
+                        let input = block.parameter.map_or(input, |k| input * self.parameters[k]);
+                        match &self.blended {
+                            Some(blended) => blended.add_column(column, input, out),
+                            None => self.frame.operators[0].add_column(column, input, out),
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn next_breakpoint(&self, time: Lanes) -> Lanes {
+        let all = self.batch.breakpoints;
+        let next = |time| all.get(all.partition_point(|&point| point <= time)).copied();
+        match all {
+            [] => Lanes::splat(f64::INFINITY),
+            _ => time.map(|time| next(time).unwrap_or(f64::INFINITY)),
+        }
+    }
+
+    fn longest_step(&self) -> f64 {
+        let free = self.batch.has_constant_inputs() || self.times.len() == 1;
+        let default = if free { f64::INFINITY } else { self.span() / f64::from(LEAST_STEPS) };
+        self.batch.longest_step.unwrap_or(default)
     }
 
     fn add_rate(&mut self, time: Lanes, state: &[Lanes], out: &mut [Lanes]) {
@@ -271,6 +329,6 @@ impl Stiff for Dynamics<'_> {
     }
 
     fn is_autonomous(&self) -> bool {
-        matches!(self.batch.inputs, Inputs::Constant(_))
+        self.batch.has_constant_inputs()
     }
 }

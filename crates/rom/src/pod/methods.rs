@@ -5,6 +5,7 @@ use faer::{Mat, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
+use super::leading;
 use super::rank::{Rank, norm_of};
 use crate::linalg::{gram, multiply_in_place, product, triangular_factor};
 use crate::{Result, Scalar};
@@ -42,7 +43,12 @@ pub(super) fn by_gram<T: Scalar>(
     rank: Rank,
     tolerance: f64,
 ) -> Result<Option<Modes<T>>> {
-    let (vectors, squares) = T::eigen(gram(upright(data)).as_ref())?;
+    let gram = gram(upright(data));
+    let leading = rank.count().map(|count| leading::eigen(gram.as_ref(), count, tolerance));
+    let (vectors, squares) = match leading.transpose()?.flatten() {
+        Some(leading) => leading,
+        None => T::eigen(gram.as_ref())?,
+    };
     let values: Vec<f64> = squares.iter().map(|square| square.max(0.0).sqrt()).collect();
     let count = rank.select(&values, norm_of(&values));
     // A value that round-off made zero may belong to a mode that was asked for.

@@ -2,6 +2,7 @@
 
 mod automatic;
 mod guess;
+mod leading;
 mod methods;
 mod options;
 mod rank;
@@ -11,8 +12,8 @@ use faer::{ColRef, Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 use self::methods::Modes;
+use self::options::{CENTRING_NOISE, centre, check_weights, shift, weigh};
 pub use self::options::{PodMethod, PodOptions};
-use self::options::{centre, check_weights, shift, weigh};
 pub use self::rank::Rank;
 pub use self::streaming::StreamingPod;
 use crate::error::{check_finite, check_size};
@@ -56,7 +57,7 @@ impl<T: Scalar> Pod<T> {
         check_finite("the snapshots", snapshots)?;
         let mut data = snapshots.to_owned();
         let mean = if options.centre { centre(&mut data) } else { Mat::new() };
-        let weights = options.row_weights(data.as_ref())?;
+        let weights = options.row_weights(&mut data, mean.as_ref())?;
         weigh(&mut data, weights.as_deref(), f64::sqrt);
         Self::new(options.method.decompose(data.as_ref(), rank)?, rank, weights, mean)
     }
@@ -64,12 +65,19 @@ impl<T: Scalar> Pod<T> {
     /// The POD whose centred and weighted snapshots have these `modes`.
     fn new(modes: Modes<T>, rank: Rank, weights: Option<Vec<f64>>, mean: Mat<T>) -> Result<Self> {
         let Modes { vectors: mut basis, values: mut singular_values } = modes;
-        // Centring leaves behind the round-off of entries as large as the mean.
-        let mut weighted_mean = mean.clone();
-        weigh(&mut weighted_mean, weights.as_deref(), f64::sqrt);
-        let noise = 64.0 * f64::EPSILON * weighted_mean.norm_l2();
-        singular_values.retain(|&value| value > noise);
-
+        if mean.ncols() > 0 {
+            // Centring leaves behind the round-off of the mean's entries, on the rows of each mode.
+            let mut weighted_mean = mean.clone();
+            weigh(&mut weighted_mean, weights.as_deref(), f64::sqrt);
+            let noise = |mode: usize| -> f64 {
+                let pairs = basis.col(mode).iter().zip(weighted_mean.col(0).iter());
+                pairs.map(|(u, m)| T::abs_impl(u) * T::abs_impl(m) * CENTRING_NOISE).sum()
+            };
+            let kept: Vec<usize> =
+                (0..singular_values.len()).filter(|&j| singular_values[j] > noise(j)).collect();
+            singular_values = kept.iter().map(|&mode| singular_values[mode]).collect();
+            basis = Mat::from_fn(basis.nrows(), kept.len(), |row, j| basis[(row, kept[j])]);
+        }
         let available = singular_values.len();
         let requested = rank.count().unwrap_or(available);
         if available == 0 {

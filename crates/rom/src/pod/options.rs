@@ -11,6 +11,9 @@ use crate::{Error, Result, Scalar};
 /// Data outside this range of sizes are rescaled, since their squares may leave that of `f64`.
 const SAFE_SIZES: std::ops::Range<f64> = 1e-60..1e60;
 
+/// Differences from the mean below this part of it are taken for round-off.
+pub(super) const CENTRING_NOISE: f64 = 64.0 * f64::EPSILON;
+
 /// The settings of [`Pod::fit_with`](crate::Pod::fit_with). The default is a plain POD.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodOptions {
@@ -108,10 +111,12 @@ impl PodMethod {
 }
 
 impl PodOptions {
-    /// The weight of each row of the `centred` snapshots, with any scaling folded in.
+    /// The weight of each row of the `centred` snapshots, with any scaling folded in. A variable
+    /// that differs from its `mean` only by round-off is made constant, and is scaled by that mean.
     pub(super) fn row_weights<T: Scalar>(
         &self,
-        centred: MatRef<'_, T>,
+        centred: &mut Mat<T>,
+        mean: MatRef<'_, T>,
     ) -> Result<Option<Vec<f64>>> {
         let rows = centred.nrows();
         check_weights(self.weights.as_deref(), rows)?;
@@ -123,9 +128,15 @@ impl PodOptions {
         let mut weights = self.weights.clone().unwrap_or_else(|| vec![1.0; rows]);
         let length = rows / variables;
         for (variable, weights) in weights.chunks_mut(length).enumerate() {
-            let block = centred.subrows(variable * length, length);
-            let entries = block.col_iter().flat_map(|column| column.iter());
-            let peak = entries.map(|entry| entry.squared()).fold(0.0, f64::max);
+            let peak_of = |matrix: MatRef<'_, T>| {
+                let blocks = matrix.col_iter().map(|all| all.subrows(variable * length, length));
+                blocks.flat_map(|block| block.iter()).map(|x| x.squared()).fold(0.0, f64::max)
+            };
+            let (mut peak, level) = (peak_of(centred.as_ref()), peak_of(mean));
+            if peak < CENTRING_NOISE.powi(2) * level {
+                centred.subrows_mut(variable * length, length).fill(T::from(0.0));
+                peak = level;
+            }
             if peak.is_normal() {
                 weights.iter_mut().for_each(|weight| *weight /= peak);
             }

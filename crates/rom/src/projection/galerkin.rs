@@ -81,6 +81,15 @@ impl<V: Real, S: System<Value = V>> System for Galerkin<S> {
     }
 
     #[inline(always)]
+    fn next_breakpoint(&self, time: V) -> V {
+        self.full.next_breakpoint(time)
+    }
+
+    fn longest_step(&self) -> f64 {
+        self.full.longest_step()
+    }
+
+    #[inline(always)]
     fn add_rate(&mut self, time: V, state: &[V], out: &mut [V]) {
         self.reconstruct.apply(state, &mut self.state);
         self.add_projected(

@@ -4,13 +4,19 @@ mod conserving;
 mod galerkin;
 mod operator;
 mod pod_deim;
+mod projected;
 mod quadrature;
 mod solver;
+mod source;
+mod stencil_deim;
+mod system;
 
 pub use conserving::{ConservingNls, ConservingSystem};
 pub use galerkin::Galerkin;
-pub use pod_deim::{Focusing, PodDeim, PodDeimSystem, Pointwise};
+pub use pod_deim::{AtNode, Focusing, PodDeim, PodDeimSystem, Pointwise};
 pub use solver::ReducedSolver;
+pub use stencil_deim::StencilDeim;
+pub use system::ProjectedSystem;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use faer::{Mat, MatRef};
@@ -38,4 +44,10 @@ fn apply_linear<T: Scalar>(
 /// Requires a state of `full` to be as long as a mode with this many `rows`.
 fn check_dimension<T: Scalar>(full: &impl System, rows: usize) -> Result<()> {
     check_size("the full system's number of real unknowns", full.dimension(), rows * T::PARTS)
+}
+
+/// The real values of each column in turn, with two for a complex entry.
+fn parts<T: Scalar>(matrix: MatRef<'_, T>) -> Vec<f64> {
+    let entries: Vec<T> = matrix.col_iter().flat_map(|column| column.iter()).copied().collect();
+    cast_slice(&entries).to_vec()
 }

@@ -1,15 +1,17 @@
 //! Solving a reduced system from full states to full states.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use faer::{Mat, MatRef};
 use pde_solvers::{Integrator, Outcome, Real, System};
 
 use super::operator::Operator;
+use super::parts;
 use crate::error::check_size;
-use crate::linalg::product;
-use crate::{Result, Scalar};
+use crate::linalg::{gather, product};
+use crate::{Error, Result, Scalar};
 
 /// The maps between full states and reduced coordinates.
 #[derive(Clone, Debug)]
@@ -43,16 +45,19 @@ impl Frame {
 /// A sample's result never depends on its neighbours.
 #[derive(Clone, Debug)]
 pub struct ReducedSolver<S: System, I> {
-    frame: Frame,
+    /// Copies of the solver share these, its only parts that grow with the grid.
+    frame: Arc<Frame>,
     system: S,
     integrator: I,
     coordinates: Vec<S::Value>,
+    /// Whether the full system has an input that the reduced one lacks.
+    pub(super) lacks_input: bool,
 }
 
 impl<V: Real, S: System<Value = V>, I: Integrator<S>> ReducedSolver<S, I> {
     pub(super) fn new(frame: Frame, system: S, integrator: I) -> Self {
         let coordinates = vec![V::splat(0.0); system.dimension()];
-        Self { frame, system, integrator, coordinates }
+        Self { frame: Arc::new(frame), system, integrator, coordinates, lacks_input: false }
     }
 
     /// The reduced system, for setting the parameters of the next samples.
@@ -68,12 +73,44 @@ impl<V: Real, S: System<Value = V>, I: Integrator<S>> ReducedSolver<S, I> {
     /// # Errors
     /// If the state has the wrong length, or the times do not increase.
     pub fn solve(&mut self, state: &mut [V], times: &[f64]) -> Result<Outcome<V>> {
-        check_size("the number of real values in a state", state.len(), self.frame.dimension)?;
-        let Self { frame, system, integrator, coordinates } = self;
+        self.check(state.len(), self.coordinates.len())?;
+        let Self { frame, system, integrator, coordinates, .. } = self;
         frame.compress.apply(state, coordinates);
         let outcome = integrator.integrate(system, coordinates, times, |_, _| {})?;
         frame.reconstruct.apply(coordinates, state);
         Ok(outcome)
+    }
+
+    /// Writes the `coordinates` in which the model runs of a full `state`. There are as many as the
+    /// reduced system's dimension.
+    ///
+    /// # Errors
+    /// If either has the wrong length.
+    pub fn compress(&self, state: &[V], coordinates: &mut [V]) -> Result<()> {
+        self.check(state.len(), coordinates.len())?;
+        self.frame.compress.apply(state, coordinates);
+        Ok(())
+    }
+
+    /// Like [`solve`](Self::solve), for such `coordinates`. Its cost does not depend on the grid.
+    pub fn advance(&mut self, coordinates: &mut [V], times: &[f64]) -> Result<Outcome<V>> {
+        self.check(self.frame.dimension, coordinates.len())?;
+        Ok(self.integrator.integrate(&mut self.system, coordinates, times, |_, _| {})?)
+    }
+
+    /// The reverse of [`compress`](Self::compress).
+    pub fn reconstruct(&self, coordinates: &[V], state: &mut [V]) -> Result<()> {
+        self.check(state.len(), coordinates.len())?;
+        self.frame.reconstruct.apply(coordinates, state);
+        Ok(())
+    }
+
+    fn check(&self, state: usize, coordinates: usize) -> Result<()> {
+        if self.lacks_input {
+            return Err(Error::MissingInput);
+        }
+        check_size("the number of real values in a state", state, self.frame.dimension)?;
+        check_size("the number of coordinates", coordinates, self.coordinates.len())
     }
 
     /// For each column of `initial`, the full states at `times` as columns, or why it failed.
@@ -88,15 +125,16 @@ impl<V: Real, S: System<Value = V>, I: Integrator<S>> ReducedSolver<S, I> {
         times: &[f64],
         mut prepare: impl FnMut(&mut S, Range<usize>),
     ) -> Result<Vec<Result<Mat<T>>>> {
-        let Self { frame, system, integrator, coordinates } = self;
         let length = initial.nrows() * T::PARTS;
-        check_size("the number of real values in a state", length, frame.dimension)?;
+        self.check(length, self.coordinates.len())?;
+        let Self { frame, system, integrator, coordinates, .. } = self;
         let mut state = vec![V::splat(0.0); length];
         let mut results = Vec::with_capacity(initial.ncols());
         for first in (0..initial.ncols()).step_by(V::WIDTH) {
             let count = V::WIDTH.min(initial.ncols() - first);
             prepare(system, first..first + count);
-            gather(&initial.subcols(first, count).to_owned(), &mut state);
+            let values = parts(initial.subcols(first, count));
+            gather(MatRef::from_column_major_slice(&values, length, count), 0, &mut state);
             frame.compress.apply(&state, coordinates);
 
             let mut trajectories = vec![Mat::zeros(initial.nrows(), times.len()); count];
@@ -109,14 +147,6 @@ impl<V: Real, S: System<Value = V>, I: Integrator<S>> ReducedSolver<S, I> {
             }
         }
         Ok(results)
-    }
-}
-
-/// Puts each column of `samples` in a lane of `state`. Spare lanes repeat the last one.
-fn gather<T: Scalar, V: Real>(samples: &Mat<T>, state: &mut [V]) {
-    let column = |lane: usize| samples.col_as_slice(lane.min(samples.ncols() - 1));
-    for (part, value) in state.iter_mut().enumerate() {
-        *value = V::from_fn(|lane| cast_slice(column(lane))[part]);
     }
 }
 

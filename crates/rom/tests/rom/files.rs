@@ -119,7 +119,7 @@ fn a_wrong_kind_version_or_path_is_named() {
     let text = String::from_utf8(pod.to_bytes().unwrap()).unwrap();
     let error = Pod::<Complex64>::from_bytes(text.as_bytes()).unwrap_err();
     assert!(error.to_string().contains(r#"holds a "pod" model"#));
-    let error = Pod::<f64>::from_bytes(text.replace(r#"n":1"#, r#"n":7"#).as_bytes()).unwrap_err();
+    let error = Pod::<f64>::from_bytes(text.replace(r#"n":2"#, r#"n":7"#).as_bytes()).unwrap_err();
     assert!(error.to_string().contains("version 7"));
 
     let folder = tempfile::tempdir().unwrap();

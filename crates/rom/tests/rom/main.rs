@@ -7,4 +7,5 @@ mod opinf;
 mod pod;
 mod projection;
 mod reference;
+mod stencils;
 mod stored;

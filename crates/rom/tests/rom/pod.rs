@@ -14,6 +14,8 @@ real_and_complex!(
     bad_input_is_refused,
     weights_and_centring_give_the_best_approximation,
     scaling_removes_a_variables_units,
+    a_slow_spectrum_with_repeated_values_keeps_them_all,
+    a_variable_that_hardly_varies_hides_no_mode,
     streaming_agrees_with_all_at_once,
     streaming_refuses_more_than_it_kept,
     threads_change_no_bit,
@@ -146,6 +148,32 @@ fn scaling_removes_a_variables_units<T: Scalar>() {
     let data = random::<T>(20, 9, 0);
     let other_units = Mat::from_fn(20, 9, |i, j| data[(i, j)] * if i < 10 { 1e9 } else { 1e-9 });
     assert_close(fit(&other_units).singular_values(), fit(&data).singular_values(), 1e-12);
+}
+
+fn a_variable_that_hardly_varies_hides_no_mode<T: Scalar>() {
+    let options = PodOptions { scaled_variables: Some(2), centre: true, ..PodOptions::default() };
+    let values = |level: f64, ripple: f64| {
+        let entry =
+            |i, j: usize| if i == 0 { j as f64 } else { level * (1.0 + ripple * (j % 2) as f64) };
+        let data = Mat::from_fn(2, 4, |i, j| T::from(entry(i, j)));
+        Pod::fit_with(data.as_ref(), Rank::AtMost(2), &options).unwrap().singular_values().to_vec()
+    };
+    for (level, ripple) in [(1.0, 1e-15), (1e20, 1e-15), (1e-20, 1e-15), (1.0, 0.0)] {
+        assert_close(&values(level, ripple), &[1.4907], 1e-4);
+    }
+    // A ripple clear of round-off is a variable like any other.
+    assert_close(&values(1.0, 2_f64.powi(-43)), &values(1.0, 1.0), 1e-9);
+}
+
+fn a_slow_spectrum_with_repeated_values_keeps_them_all<T: Scalar>() {
+    for (repeats, power) in [(1, 1.0), (3, 1.0), (6, 0.5), (1, 0.02)] {
+        let value = |j: usize| ((1 + j / repeats) as f64).powf(-power);
+        let values: Vec<f64> = (0..240).map(value).collect();
+        let (data, exact) = with_spectrum::<T>((2400, 240), &values);
+        let pod = Pod::fit(data.as_ref(), Rank::Exactly(6)).unwrap();
+        assert_close(pod.singular_values(), &values[..6], 1e-11);
+        assert!(outside(exact.subcols(0, 6), pod.basis()) < 1e-6);
+    }
 }
 
 fn streaming_agrees_with_all_at_once<T: Scalar>() {

@@ -3,8 +3,10 @@
 mod bounded;
 mod faults;
 mod fitting;
+mod inputs;
 mod prediction;
 mod reference;
+mod validation;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;

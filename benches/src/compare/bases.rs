@@ -36,8 +36,9 @@ pub(crate) fn pod(peers: &Peers) -> Result<Vec<Row>> {
     }
 
     let harmonic: Vec<f64> = (1..=500).map(|j| 1.0 / f64::from(j)).collect();
+    // Both sides spend most of their time on the same Gram matrix.
     rows.push(Row {
-        target: None,
+        target: Some(1.3),
         ..time_pod::<f64>(peers, "full rank", [10_000, 500], &harmonic)?
     });
     Ok(rows)
@@ -76,7 +77,7 @@ fn time_pod<T: Scalar>(peers: &Peers, data: &str, shape: [u32; 2], values: &[f64
         ours: Timing { seconds, error },
         theirs: Timing { seconds: answer.seconds, error: answer.error },
         tolerance: TOLERANCE,
-        target: Some(1.5),
+        target: Some(2.5),
     })
 }
 

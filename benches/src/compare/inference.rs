@@ -48,7 +48,7 @@ pub(crate) fn prediction(peers: &Peers) -> Result<Vec<Row>> {
     let answers: Vec<[Answer; 3]> = peers.run("prediction.py", json!(requests))?;
 
     let mut rows = Vec::new();
-    for (place, name) in ["opinf", "JAX", "JAX"].into_iter().enumerate() {
+    for (place, name) in ["opinf", "JAX", "JAX with our method"].into_iter().enumerate() {
         for (&(kind, rank, target, ours), answers) in cases.iter().zip(&answers) {
             let Answer { ref peer, seconds, error } = answers[place];
             rows.push(Row {
@@ -57,7 +57,7 @@ pub(crate) fn prediction(peers: &Peers) -> Result<Vec<Row>> {
                 ours,
                 theirs: Timing { seconds, error },
                 tolerance: ACCURACY,
-                target: [Some(target), Some(2.0), None][place],
+                target: Some([target, 2.5, 1.3][place]),
             });
         }
     }

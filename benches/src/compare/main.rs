@@ -10,8 +10,9 @@ mod solvers;
 mod timing;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
@@ -26,6 +27,7 @@ const GROUPS: &[(&str, Measure)] = &[
     // The solvers.
     ("nls", solvers::nls),
     ("burgers", solvers::burgers),
+    ("burgers-2d", solvers::burgers_2d),
     // The estimators.
     ("sobol", sobol::rows),
     // Operator inference.
@@ -53,12 +55,19 @@ struct Args {
     python: Option<PathBuf>,
 }
 
-fn main() -> Result<()> {
-    let args = Args::parse();
+fn main() -> ExitCode {
+    match run(Args::parse()) {
+        Ok(0) => return ExitCode::SUCCESS,
+        Ok(failed) => eprintln!("{failed} of the rows missed their accuracy or their target"),
+        Err(error) => eprintln!("error: {error:#}"),
+    }
+    ExitCode::FAILURE
+}
+
+/// Measures and writes the rows, and returns how many of them fail.
+fn run(args: Args) -> Result<usize> {
     if let Some(estimators::Command::Estimators(args)) = &args.accuracy {
-        let missed = estimators::run(args)?;
-        ensure!(missed == 0, "{missed} rows missed their target");
-        return Ok(());
+        return estimators::run(args);
     }
     rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global()?;
     let peers = Peers::new(args.python)?;
@@ -78,7 +87,5 @@ fn main() -> Result<()> {
     report::write_file(args.out.join("compare.svg"), figure.svg())?;
     report::write_file(args.out.join("compare.png"), figure.png()?)?;
 
-    let failed = rows.iter().filter(|row| !row.passes()).count();
-    ensure!(failed == 0, "{failed} rows missed their accuracy or their target");
-    Ok(())
+    Ok(rows.iter().filter(|row| !row.passes()).count())
 }

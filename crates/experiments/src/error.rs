@@ -15,6 +15,12 @@ pub enum Error {
     /// A reduced model could not be trained.
     #[error(transparent)]
     Reduction(#[from] rom::Error),
+    /// Full solves could not train a model.
+    #[error(transparent)]
+    Training(#[from] mfmc_pde::Error),
+    /// A model could not run.
+    #[error(transparent)]
+    Model(mfmc::ModelError),
     /// An estimator could not plan or sample.
     #[error(transparent)]
     Estimator(#[from] mfmc::Error),

@@ -15,4 +15,4 @@ pub mod solve;
 
 pub use case::{Case, Equation, Reference};
 pub use error::{Error, Result};
-pub use full::{BurgersModel, FullModel, InitialWaves, NlsModel, Output};
+pub use full::{Burgers2dModel, BurgersModel, FullModel, NlsModel, Output};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use sheet::Sheet;
 
+use crate::case::PARAMETERS_2D;
 use crate::{Equation, Error, Result};
 
 /// Solve the full model for each row of a CSV file, and print one output a line.
@@ -12,7 +13,8 @@ use crate::{Equation, Error, Result};
 pub struct Args {
     /// The equation to solve.
     pub equation: Equation,
-    /// A CSV file with the columns offset,amplitude,width or viscosity,left,right.
+    /// A CSV file with the columns offset,amplitude,width or viscosity,left,right or
+    /// viscosity,a1,b1,…,a6,b6.
     pub file: PathBuf,
 }
 
@@ -22,9 +24,13 @@ pub struct Args {
 /// If the file cannot be read, or a row cannot be solved.
 pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let sheet = Sheet::open(&args.file).map_err(Error::at(&args.file))?;
-    let rows = sheet.rows(args.equation.parameter_names()).map_err(Error::at(&args.file))?;
+    let rows = match *args.equation.parameter_names() {
+        [first, second, third] => sheet.rows([first, second, third]).map(Vec::into_flattened),
+        _ => sheet.rows(PARAMETERS_2D).map(Vec::into_flattened),
+    };
+    let rows = rows.map_err(Error::at(&args.file))?;
     let mut text = String::new();
-    for (row, output) in args.equation.solve(&rows).into_iter().enumerate() {
+    for (row, output) in args.equation.solve(&rows)?.into_iter().enumerate() {
         let located = |error| Error::at(&args.file)(format!("line {}: {error}", sheet.line(row)));
         text += &format!("{:?}\n", output.map_err(located)?);
     }

@@ -5,10 +5,12 @@
 //! need to be right only within a factor of about two.
 
 use mfmc::{Candidate, Model, Trained};
+use pde_solvers::{Control, DormandPrince};
+use rom::opinf::{Inference, Term};
 
 use crate::reduced::burgers::Training;
 use crate::reduced::nls::{NlsTraining, Size};
-use crate::{BurgersModel, Case, Equation, NlsModel, Output};
+use crate::{Burgers2dModel, BurgersModel, Case, Equation, NlsModel, Output};
 
 /// A size of the conserving Schrödinger model, and its number of steps.
 type Design = (Size, u32);
@@ -23,12 +25,20 @@ const SMALL: [Design; 3] = [design(4, 10, 20), design(12, 20, 50), design(16, 28
 const LARGE: [Design; 2] = [design(40, 40, 45), design(48, 48, 70)];
 /// The ranks of the reduced Burgers models.
 const BURGERS_RANKS: [usize; 2] = [4, 8];
+/// The coarser grids in two dimensions, by their nodes along a side.
+const SIDES: [usize; 2] = [128, 64];
+/// The solves that train the reduced models in two dimensions, and their snapshots' intervals.
+const TRAINING_2D: (usize, u32) = (48, 10);
+/// The modes of those models, and the points of POD-DEIM.
+const SIZE_2D: (usize, usize) = (40, 80);
+const INFERRED_RANK_2D: usize = 24;
 
 /// The full model of a case, and its candidates.
 pub(super) fn of(case: Case, output: Output) -> (Box<dyn Model>, Vec<Candidate<'static>>) {
     match case.equation() {
         Equation::Nls => nls(NlsModel { output, ..NlsModel::new(case) }),
         Equation::Burgers => burgers(BurgersModel { output, ..BurgersModel::new(case) }),
+        Equation::Burgers2d => burgers_2d(Burgers2dModel { output, ..Burgers2dModel::default() }),
     }
 }
 
@@ -105,6 +115,34 @@ fn inferred(case: Case) -> Trained<'static> {
     BURGERS_RANKS.into_iter().map(priced).collect()
 }
 
+fn burgers_2d(full: Burgers2dModel) -> (Box<dyn Model>, Vec<Candidate<'static>>) {
+    let coarser = |side: usize| {
+        Candidate::ready(priced_2d(full.clone().with_side(side)).named(format!("{side}² nodes")))
+    };
+    let mut candidates = Vec::from(SIDES.map(coarser));
+    // A reduced model errs far more than the coarsest grid does, so that grid trains it.
+    let coarsest = full.clone().with_side(SIDES[SIDES.len() - 1]);
+    let train = move |samples: &[f64]| reduced_2d(&coarsest, samples);
+    candidates.push(Candidate::trained(TRAINING_2D.0, 30.0, train));
+    (Box::new(priced_2d(full).named("full model")), candidates)
+}
+
+/// The stages of a step grow with the side, as the nodes do with its square.
+fn priced_2d(model: Burgers2dModel) -> impl Model {
+    let side = model.problem.grid.side as f64;
+    model.with_cost(1.5e-9 * side * side * (side + 100.0))
+}
+
+fn reduced_2d(model: &Burgers2dModel, samples: &[f64]) -> Trained<'static> {
+    let training = mfmc_pde::Training::new(model, samples, TRAINING_2D.1)?;
+    let full = model.problem.discretisation()?;
+    let control = Control { max_steps: 200, ..Control::tolerance(1e-3) };
+    let projected = training.pod_deim(&full, SIZE_2D, DormandPrince::new(control))?;
+    let inference = Inference::continuous([Term::Linear.times(0), Term::Quadratic.into()]);
+    let inferred = training.inferred(&full, INFERRED_RANK_2D, &inference, 1e-4)?;
+    Ok(vec![Box::new(projected.with_cost(2e-4)), Box::new(inferred.with_cost(1e-4))])
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -118,6 +156,19 @@ mod tests {
         assert!(close.count() > LARGE.len(), "{:?}", outcome.trials);
         let mean = outcome.results.outputs[0].mean.estimate;
         assert!((mean - Case::NlsField.reference().mean).abs() < 4e-3);
+    }
+
+    #[test]
+    fn the_reduced_models_in_two_dimensions_follow_their_grid() {
+        let (inputs, grid) = (Case::Burgers2d.inputs(), Burgers2dModel::default().with_side(48));
+        let [seen, unseen] = [0, 1].map(|k| inputs.draw(0, mfmc::Stream::training(k), 0..48));
+        let run = |model: &dyn Model| crate::full::evaluate(model, &unseen, 13).unwrap();
+        let exact = run(&grid);
+        for model in reduced_2d(&grid, &seen).unwrap() {
+            let squares = run(&*model).into_iter().zip(&exact).map(|(a, b)| (a - b).powi(2));
+            let unexplained = squares.sum::<f64>() / 48.0 / Case::Burgers2d.reference().variance;
+            assert!(unexplained < 0.05, "{:?}: {unexplained}", model.info());
+        }
     }
 
     #[test]

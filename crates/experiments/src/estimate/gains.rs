@@ -10,7 +10,7 @@ use super::estimate;
 use super::plain::Plain;
 use crate::{Case, Error, Result};
 
-/// The cases with several inputs.
+/// The cases with several inputs that take seconds. The two-dimensional one takes minutes.
 pub(super) const CASES: [Case; 3] = [Case::Nls3, Case::Burgers3, Case::NlsField];
 /// The number of seeds that are timed, one after another.
 const TIMED_SEEDS: usize = 5;
@@ -37,6 +37,7 @@ pub(super) fn tight_target(case: Case) -> f64 {
         Case::NlsField => 2.9e-4,
         Case::Burgers => 1.6e-6,
         Case::Burgers3 => 3.2e-6,
+        Case::Burgers2d => 1e-5,
     }
 }
 

@@ -17,7 +17,11 @@ impl Plain {
     pub(super) fn measure(case: Case, repeats: u64) -> Result<Self> {
         let (inputs, model) = (case.inputs(), case.model());
         let models = Models::new(&[&model])?;
-        let per_thread = if case.equation() == Equation::Nls { 24 } else { 2048 };
+        let per_thread = match case.equation() {
+            Equation::Nls => 24,
+            Equation::Burgers => 2048,
+            Equation::Burgers2d => 8,
+        };
         let solves = per_thread * rayon::current_num_threads();
         let mut fastest = f64::INFINITY;
         for seed in 0..repeats {

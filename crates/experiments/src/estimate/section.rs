@@ -87,6 +87,9 @@ impl Section {
 
     /// Adds the section to a page.
     pub fn write(&self, page: &mut Page) {
+        if self.curves.is_empty() {
+            return;
+        }
         page.heading("Beyond the paper: everything on the clock").paragraph(
             "Here the estimate starts from the full model and a target error alone. It trains \
              reduced models and polynomial surrogates for as long as that pays, chooses among them \
@@ -222,12 +225,11 @@ fn break_even(gains: &[[f64; 2]]) -> Option<f64> {
 
 impl Field {
     fn measure(case: Case, plain: &Plain, quick: bool, seed: u64) -> Result<Self> {
-        let (positions, rmse): (Vec<f64>, f64) = match case.equation() {
-            Equation::Nls => (Nls::default().positions().collect(), 1e-3),
-            Equation::Burgers => {
-                let problem = Burgers::default();
-                ((0..problem.nodes).map(|node| node as f64 * problem.spacing()).collect(), 1e-4)
-            }
+        let (positions, rmse): (Vec<f64>, f64) = if case.equation() == Equation::Nls {
+            (Nls::default().positions().collect(), 1e-3)
+        } else {
+            let problem = Burgers::default();
+            ((0..problem.nodes).map(|node| node as f64 * problem.spacing()).collect(), 1e-4)
         };
         let rmse = if quick { 10.0 * rmse } else { rmse };
         let outcome = estimate_output(case, Output::Field, rmse, seed, None)?;

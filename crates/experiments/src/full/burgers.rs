@@ -1,8 +1,7 @@
-//! The Burgers solver as a model.
+//! The Burgers cases as problems.
 
-use mfmc::{Evaluator, Model};
-use pde_solvers::{Burgers, BurgersParameters, LANES, Result};
-use rayon::prelude::*;
+use mfmc_pde::Problem;
+use pde_solvers::{Burgers, Lanes, Real, Result, Solver};
 
 use crate::{Case, Output};
 
@@ -25,50 +24,55 @@ impl BurgersModel {
 
     /// The output for a final state on all the nodes: its integral over the left half. Over the
     /// whole domain it would vanish, since the paper's solution is antisymmetric.
-    pub fn integral(&self, state: &[f64]) -> f64 {
+    pub fn integral<V: Real>(&self, state: &[V]) -> V {
         self.problem.integral(state, 0.5 * self.problem.length)
+    }
+
+    /// Why the solver gives no output for a `sample`.
+    pub(super) fn check(&self, sample: &[f64]) -> Result<()> {
+        let mut outcome = Ok(());
+        let samples = [self.case.burgers_parameters(sample)];
+        self.problem.solver()?.solve(&samples, |_, state| outcome = state.map(drop));
+        outcome
     }
 }
 
-impl Model for BurgersModel {
-    fn evaluator(&self) -> Evaluator<'_> {
-        let (mut solver, mut samples) = (self.problem.solver(), Vec::new());
-        Box::new(move |inputs, outputs| {
-            let solver = solver.as_mut().map_err(|error| error.clone())?;
-            let rows = inputs.chunks_exact(self.case.dimension());
-            samples.clear();
-            samples.extend(rows.map(|row| self.case.burgers_parameters(row)));
-            solver.solve(&samples, |index, state| {
-                let row = &mut outputs[index * self.outputs()..][..self.outputs()];
-                match (state, self.output) {
-                    (Ok(state), Output::Integral) => row[0] = self.integral(state),
-                    (Ok(state), Output::Field) => row.copy_from_slice(state),
-                    (Err(_), _) => row.fill(f64::NAN),
-                }
-            });
-            Ok(())
-        })
+impl Problem for BurgersModel {
+    type Value = Lanes;
+    type Terms<V: Real> = [V; 3];
+
+    fn inputs(&self) -> usize {
+        self.case.dimension()
     }
 
     fn outputs(&self) -> usize {
+        self.output.count(self.problem.nodes)
+    }
+
+    fn dimension(&self) -> usize {
+        self.problem.nodes - 2
+    }
+
+    fn final_time(&self) -> f64 {
+        self.problem.final_time
+    }
+
+    #[inline(always)]
+    fn set_up<V: Real>(&self, inputs: &[V], state: &mut [V]) -> [V; 3] {
+        state.fill(V::splat(0.0));
+        self.case.parameters(inputs)
+    }
+
+    fn output<V: Real>(&self, inputs: &[V], state: &[V], outputs: &mut [V]) {
+        let [_, left, right] = self.case.parameters(inputs);
+        let profile = [&[left], state, &[right]].concat();
         match self.output {
-            Output::Integral => 1,
-            Output::Field => self.problem.nodes,
+            Output::Integral => outputs[0] = self.integral(&profile),
+            Output::Field => outputs.copy_from_slice(&profile),
         }
     }
-}
 
-pub(super) fn solve(rows: &[[f64; 3]]) -> Vec<Result<f64>> {
-    let model = BurgersModel::new(Case::Burgers3);
-    let mut outputs = vec![Ok(0.0); rows.len()];
-    rows.par_chunks(LANES).zip(outputs.par_chunks_mut(LANES)).for_each_init(
-        || model.problem.solver().expect("the default problem is valid"),
-        |solver, (rows, outputs)| {
-            let samples: Vec<BurgersParameters> =
-                rows.iter().map(|row| model.case.burgers_parameters(row)).collect();
-            solver
-                .solve(&samples, |i, state| outputs[i] = state.map(|state| model.integral(state)));
-        },
-    );
-    outputs
+    fn solver(&self) -> Result<impl Solver<Value = Lanes, Terms = [Lanes; 3]> + Send> {
+        self.problem.solver()
+    }
 }

@@ -1,11 +1,12 @@
-//! The Schrödinger solver as a model, and the initial waves of its cases.
+//! The Schrödinger cases as problems.
 
 use std::f64::consts::TAU;
 
-use mfmc::{Evaluator, Model};
-use pde_solvers::{Complex64, Lanes, Nls, NlsSolver, Real, Result, simd};
-use rayon::prelude::*;
+use bytemuck::cast_slice_mut;
+use mfmc_pde::Problem;
+use pde_solvers::{Complex64, Nls, Real, Result, Solver};
 
+use super::circle;
 use crate::case::FIELD_MODES;
 use crate::{Case, Output};
 
@@ -15,81 +16,6 @@ const FIELD_STD_DEV: f64 = 0.02;
 /// The most steps that a sample of the paper's case takes. Large offsets are chaotic: no number of
 /// steps makes a single output converge there, and more steps hardly change the statistics.
 const CHAOTIC_STEPS: f64 = 200.0;
-
-/// Turns a case's inputs into the wave at t = 0.
-#[derive(Debug, Clone)]
-pub struct InitialWaves {
-    case: Case,
-    problem: Nls,
-    /// What each input of the random field adds at the nodes: sⱼ cos kⱼx, then sⱼ sin kⱼx.
-    shapes: Vec<Vec<f64>>,
-}
-
-impl InitialWaves {
-    /// The waves of `case` on the grid of `problem`.
-    pub fn new(case: Case, problem: &Nls) -> Self {
-        let modes = if case == Case::NlsField { FIELD_MODES } else { 0 };
-        let numbers = (1..=modes).map(|j| TAU * j as f64 / problem.length);
-        let spectrum: Vec<_> = numbers.map(|k| (k, (-0.25 * k * k).exp())).collect();
-        let norm = spectrum.iter().map(|(_, weight)| weight * weight).sum::<f64>().sqrt();
-
-        let mut shapes = Vec::new();
-        for wave in [f64::cos, f64::sin] {
-            for &(k, weight) in &spectrum {
-                let size = FIELD_STD_DEV * weight / norm;
-                shapes.push(problem.positions().map(|x| size * wave(k * x)).collect());
-            }
-        }
-        Self { case, problem: problem.clone(), shapes }
-    }
-
-    /// The wave for one sample of the case's inputs.
-    ///
-    /// # Errors
-    /// If a parameter is not finite, or the width is not positive.
-    pub fn wave(&self, sample: &[f64]) -> Result<Vec<Complex64>> {
-        let [offset, amplitude, width] = self.case.parameters(sample);
-        let mut wave = self.problem.soliton(offset, amplitude, width)?;
-        for (shape, coefficient) in self.shapes.iter().zip(sample) {
-            wave.iter_mut().zip(shape).for_each(|(u, value)| u.re += coefficient * value);
-        }
-        Ok(wave)
-    }
-
-    /// Writes the waves of up to a pack of `samples`, one to a lane. Spare lanes repeat the
-    /// last. The exponentials in sech form a geometric series along the grid, so it takes only two.
-    pub(crate) fn fill_lanes(&self, samples: &[f64], wave: &mut [[Lanes; 2]]) {
-        let dimension = self.case.dimension();
-        let last = samples.len() / dimension - 1;
-        let row = |lane: usize| &samples[lane.min(last) * dimension..][..dimension];
-        let [offset, amplitude, width] =
-            [0, 1, 2].map(|index| Lanes::from_fn(|lane| self.case.parameters(row(lane))[index]));
-        let ratio = width.map(|width| (self.problem.spacing() / width).exp());
-        let mut rising = width.map(|width| (-0.5 * self.problem.length / width).exp());
-        simd(
-            #[inline(always)]
-            || {
-                for value in wave.iter_mut() {
-                    let sech = (rising + rising) / (rising * rising + 1.0);
-                    *value = [amplitude.mul_add(sech, offset), Lanes::ZERO];
-                    rising = rising * ratio;
-                }
-                for (input, shape) in self.shapes.iter().enumerate() {
-                    let coefficient = Lanes::from_fn(|lane| row(lane)[input]);
-                    for ([real, _], &value) in wave.iter_mut().zip(shape) {
-                        *real = coefficient.mul_add(Lanes::splat(value), *real);
-                    }
-                }
-            },
-        );
-    }
-
-    fn solve(&self, solver: &mut NlsSolver, sample: &[f64]) -> Result<Vec<Complex64>> {
-        let mut wave = self.wave(sample)?;
-        solver.solve(&mut wave)?;
-        Ok(wave)
-    }
-}
 
 /// The Schrödinger solver on a case's inputs. Change `problem` for a coarser model.
 #[derive(Debug, Clone)]
@@ -111,43 +37,98 @@ impl NlsModel {
         }
         Self { case, problem, output: Output::Integral }
     }
-}
 
-impl Model for NlsModel {
-    fn evaluator(&self) -> Evaluator<'_> {
-        let mut solver = self.problem.solver();
-        let waves = InitialWaves::new(self.case, &self.problem);
-        Box::new(move |inputs, outputs| {
-            let solver = solver.as_mut().map_err(|error| error.clone())?;
-            let samples = inputs.chunks_exact(self.case.dimension());
-            for (sample, row) in samples.zip(outputs.chunks_exact_mut(self.outputs())) {
-                match (waves.solve(solver, sample), self.output) {
-                    (Ok(wave), Output::Integral) => row[0] = self.problem.integral(&wave),
-                    (Ok(wave), Output::Field) => {
-                        row.iter_mut().zip(wave).for_each(|(value, u)| *value = u.norm());
-                    }
-                    (Err(_), _) => row.fill(f64::NAN),
-                }
-            }
-            Ok(())
-        })
+    /// The wave at t = 0 for one sample of the case's inputs.
+    pub fn wave(&self, sample: &[f64]) -> Vec<Complex64> {
+        let mut wave = vec![Complex64::ZERO; self.problem.nodes];
+        self.set_up::<f64>(sample, cast_slice_mut(&mut wave));
+        wave
     }
 
-    fn outputs(&self) -> usize {
-        match self.output {
-            Output::Integral => 1,
-            Output::Field => self.problem.nodes,
+    /// Why the solver gives no output for a `sample`.
+    pub(super) fn check(&self, sample: &[f64]) -> Result<()> {
+        let [offset, amplitude, width] = self.case.parameters(sample);
+        self.problem.soliton(offset, amplitude, width)?;
+        self.problem.solver()?.solve(&mut self.wave(sample)).map(drop)
+    }
+
+    /// Adds Σⱼ sⱼ (aⱼ cos kⱼx + bⱼ sin kⱼx), where `inputs` holds the aⱼ and then the bⱼ.
+    #[inline(always)]
+    fn add_field<V: Real>(&self, inputs: &[V], wave: &mut [[V; 2]]) {
+        let weight = |j: usize| (-0.25 * (TAU * j as f64 / self.problem.length).powi(2)).exp();
+        let norm = (1..=FIELD_MODES).map(|j| weight(j).powi(2)).sum::<f64>().sqrt();
+        let (nodes, circle) = (wave.len(), circle(wave.len()));
+        for j in 1..=FIELD_MODES {
+            // The grid starts half a period before x = 0.
+            let size = FIELD_STD_DEV * weight(j) / norm * if j % 2 == 0 { 1.0 } else { -1.0 };
+            let (a, b) = (inputs[j - 1] * size, inputs[FIELD_MODES + j - 1] * size);
+            let (mut place, stride) = (0, j % nodes);
+            for [real, _] in wave.iter_mut() {
+                let [cosine, sine] = circle[place];
+                *real += a * cosine + b * sine;
+                place += stride;
+                place -= if place >= nodes { nodes } else { 0 };
+            }
         }
     }
 }
 
-pub(super) fn solve(rows: &[[f64; 3]]) -> Vec<Result<f64>> {
-    let problem = Nls::default();
-    let waves = InitialWaves::new(Case::Nls3, &problem);
-    rows.par_iter()
-        .map_init(
-            || problem.solver().expect("the default problem is valid"),
-            |solver, row| Ok(problem.integral(&waves.solve(solver, row)?)),
-        )
-        .collect()
+impl Problem for NlsModel {
+    type Value = f64;
+    type Terms<V: Real> = ();
+
+    fn inputs(&self) -> usize {
+        self.case.dimension()
+    }
+
+    fn outputs(&self) -> usize {
+        self.output.count(self.problem.nodes)
+    }
+
+    fn dimension(&self) -> usize {
+        2 * self.problem.nodes
+    }
+
+    fn final_time(&self) -> f64 {
+        self.problem.final_time
+    }
+
+    /// From the centre outwards the exponentials in sech form a geometric series, so it takes two.
+    #[inline(always)]
+    fn set_up<V: Real>(&self, inputs: &[V], state: &mut [V]) {
+        let [offset, amplitude, width] = self.case.parameters(inputs);
+        let (wave, zero) = (state.as_chunks_mut().0, V::splat(0.0));
+        let width = V::select(zero.less(width), width, V::splat(f64::NAN));
+        let (nodes, spacing) = (wave.len(), self.problem.spacing());
+        let ratio = width.map(|width| (-spacing / width).exp());
+        let mut falling = if nodes % 2 == 0 { V::splat(1.0) } else { ratio.sqrt() };
+        for node in nodes.div_ceil(2)..=nodes {
+            let sech = (falling + falling) / (falling * falling + 1.0);
+            wave[nodes - node] = [amplitude * sech + offset, zero];
+            wave[node % nodes] = wave[nodes - node];
+            falling = falling * ratio;
+        }
+        if self.case == Case::NlsField {
+            self.add_field(inputs, wave);
+        }
+    }
+
+    #[inline(always)]
+    fn output<V: Real>(&self, _inputs: &[V], state: &[V], outputs: &mut [V]) {
+        let mut sum = V::splat(0.0);
+        for (node, &[real, imaginary]) in state.as_chunks().0.iter().enumerate() {
+            let modulus = (real * real + imaginary * imaginary).sqrt();
+            match self.output {
+                Output::Integral => sum += modulus,
+                Output::Field => outputs[node] = modulus,
+            }
+        }
+        if self.output == Output::Integral {
+            outputs[0] = sum * self.problem.spacing();
+        }
+    }
+
+    fn solver(&self) -> Result<impl Solver<Value = f64, Terms = ()> + Send> {
+        self.problem.solver()
+    }
 }

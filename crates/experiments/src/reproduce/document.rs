@@ -52,9 +52,23 @@ impl Document {
 
     /// Adds one of the paper's figures, to the page and as files.
     pub(super) fn figure(&mut self, number: u8, figure: &Figure, caption: &str) -> Result<()> {
-        self.page.figure(figure, &format!("Figure {number}. {caption}"));
-        self.files.push((format!("figure{number}.svg"), figure.svg().into()));
-        self.files.push((format!("figure{number}.png"), figure.png()?));
+        self.named_figure(
+            &format!("figure{number}"),
+            figure,
+            &format!("Figure {number}. {caption}"),
+        )
+    }
+
+    /// Adds a figure to the page, and as files with this `name`.
+    pub(super) fn named_figure(
+        &mut self,
+        name: &str,
+        figure: &Figure,
+        caption: &str,
+    ) -> Result<()> {
+        self.page.figure(figure, caption);
+        self.files.push((format!("{name}.svg"), figure.svg().into()));
+        self.files.push((format!("{name}.png"), figure.png()?));
         Ok(())
     }
 

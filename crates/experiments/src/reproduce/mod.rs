@@ -6,6 +6,7 @@ mod convergence;
 mod costs;
 mod document;
 mod ensemble;
+mod flow;
 mod framework;
 mod nls;
 mod paper;
@@ -55,11 +56,15 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
     let mut document = Document::new(&args.out)?;
 
     framework::describe(&mut document)?;
-    if args.equation != Some(Equation::Burgers) {
+    let wanted = |equation| args.equation.is_none_or(|only| only == equation);
+    if wanted(Equation::Nls) {
         nls::reproduce(&mut session, &mut document)?;
     }
-    if args.equation != Some(Equation::Nls) {
+    if wanted(Equation::Burgers) {
         burgers::reproduce(&mut session, &mut document)?;
+    }
+    if wanted(Equation::Burgers2d) {
+        flow::describe(&session, &mut document)?;
     }
     let beyond = Section::measure(args.equation, args.quick, session.seed_for("estimate"))?;
     beyond.write(&mut document.page);

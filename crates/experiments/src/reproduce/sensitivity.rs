@@ -72,7 +72,8 @@ impl Sensitivity<'_> {
     }
 
     fn draw(&self, runs: &[Replicates], reference: &Moments) -> Figure {
-        let inputs = self.case.equation().parameter_names().map(String::from);
+        let inputs = self.case.equation().parameter_names();
+        let inputs: Vec<String> = inputs.iter().map(|&name| name.into()).collect();
         let mut panels = Vec::new();
         for runs in runs.chunks(2) {
             for (kind, exact) in [("Main", &reference.main), ("Total", &reference.total)] {
@@ -81,7 +82,7 @@ impl Sensitivity<'_> {
                     samples: if kind == "Main" { &run.main } else { &run.total }.clone(),
                 };
                 let (axis, sets) = (Axis::linear("Sobol index"), runs.iter().map(boxes).collect());
-                let panel = Panel::boxes(inputs.to_vec(), axis, sets, exact.clone());
+                let panel = Panel::boxes(inputs.clone(), axis, sets, exact.clone());
                 panels.push(panel.titled(format!("{kind} indices, {} solves", runs[0].budget)));
             }
         }

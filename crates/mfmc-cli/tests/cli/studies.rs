@@ -85,6 +85,18 @@ model = [
 }
 
 #[test]
+fn the_builtin_flow_in_two_dimensions_takes_its_coefficients_by_name() {
+    let folder = Folder::new();
+    let study = r#"budget = 60
+input = [{ name = "b1", distribution = "uniform", lower = -1e-3, upper = 1e-3 }]
+model = [{ name = "full", builtin = "burgers-2d", nodes = 64, cost = 1 }]"#;
+    folder.write("study.toml", study);
+    // The continuum's energy, which this grid exceeds by 0.7%.
+    let mean = folder.run()["outputs"][0]["mean"]["estimate"].as_f64().unwrap();
+    assert!((mean / 0.18069 - 1.007).abs() < 1e-3, "{mean}");
+}
+
+#[test]
 fn a_batch_spans_the_points_of_a_sobol_design() {
     let folder = Folder::powers("", "");
     folder.edit("budget = 60", "budget = 200\npilot = 10\nstatistics = [\"sobol\"]");

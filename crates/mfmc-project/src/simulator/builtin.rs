@@ -1,7 +1,7 @@
 //! The PDE solvers that come with mfmc.
 
 use clap::ValueEnum;
-use experiments::{Equation, FullModel};
+use experiments::Equation;
 use mfmc::Model;
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::{Failure, Outputs};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Builtin {
     pub(crate) equation: String,
-    /// The nodes of the grid, if not the paper's.
+    /// The nodes along each axis of the grid, if not the default.
     pub(crate) nodes: Option<usize>,
     /// The parameter that each input sets.
     pub(crate) parameters: Vec<usize>,
@@ -36,13 +36,11 @@ impl Builtin {
     pub(super) fn evaluate(&self, inputs: &[f64]) -> Result<Outputs, Failure> {
         let equation = parse(&self.equation).map_err(Failure::Setup)?;
         let mut model = equation.model();
-        match (&mut model, self.nodes) {
-            (FullModel::Nls(model), Some(nodes)) => model.problem.nodes = nodes,
-            (FullModel::Burgers(model), Some(nodes)) => model.problem.nodes = nodes,
-            (_, None) => {}
+        if let Some(nodes) = self.nodes {
+            model = model.with_nodes(nodes);
         }
         let complete = |sample: &[f64]| {
-            let mut row = equation.default_parameters();
+            let mut row = equation.default_parameters().to_vec();
             for (&parameter, &value) in self.parameters.iter().zip(sample) {
                 row[parameter] = value;
             }
@@ -50,13 +48,14 @@ impl Builtin {
         };
         let rows = Vec::from_iter(inputs.chunks(self.parameters.len()).map(complete));
         let mut values = vec![0.0; rows.len()];
-        model.evaluator()(rows.as_flattened(), &mut values)
+        model.evaluator()(&rows.concat(), &mut values)
             .map_err(|error| Failure::Setup(format!("cannot be solved: {error}")))?;
         Ok(Outputs { names: Outputs::default_names(1), values, log: String::new() })
     }
 }
 
 fn parse(name: &str) -> Result<Equation, String> {
-    Equation::from_str(name, true)
-        .map_err(|_| format!("{name:?} is not built in; choose \"nls\" or \"burgers\""))
+    Equation::from_str(name, true).map_err(|_| {
+        format!("{name:?} is not built in; choose \"nls\", \"burgers\" or \"burgers-2d\"")
+    })
 }

@@ -2,12 +2,13 @@
 
 use faer::MatRef;
 use mfmc::Stream;
-use pde_solvers::{Complex64, Control, Lanes, Snapshots};
+use mfmc_pde::Training;
+use pde_solvers::{Complex64, Control, Lanes, System};
 use rayon::prelude::*;
 use rom::{ConservingNls, Deim, Pod, PodDeim, Rank, Selection};
 
 use super::{Kind, MAX_STEPS, ReducedNls};
-use crate::{Case, InitialWaves, NlsModel, Result};
+use crate::{Case, NlsModel, Result};
 
 /// The spans of time between snapshots. This many follow the two-soliton's sharp peaks.
 const INTERVALS: u32 = 30;
@@ -25,8 +26,8 @@ pub struct Size {
 #[derive(Debug, Clone)]
 pub struct NlsTraining {
     full: NlsModel,
-    states: Vec<Complex64>,
-    nonlinear: Vec<Complex64>,
+    solves: Training<NlsModel>,
+    nonlinear: Vec<f64>,
 }
 
 impl NlsTraining {
@@ -36,19 +37,14 @@ impl NlsTraining {
     /// # Errors
     /// If a solve fails.
     pub fn solve(full: &NlsModel, samples: &[f64], intervals: u32) -> Result<Self> {
-        let NlsModel { case, problem, .. } = full;
-        let time = |index| problem.final_time * f64::from(index) / f64::from(intervals);
-        let times: Vec<f64> = (0..=intervals).map(time).collect();
-        let (waves, solver) = (InitialWaves::new(*case, problem), problem.solver()?);
-        let runs: Vec<Snapshots<Complex64>> = samples
-            .par_chunks_exact(case.dimension())
-            .map_with(solver, |solver, sample| solver.snapshots(&waves.wave(sample)?, &times))
-            .collect::<pde_solvers::Result<_>>()?;
-        Ok(Self {
-            full: full.clone(),
-            states: runs.iter().flat_map(|run| &run.states).copied().collect(),
-            nonlinear: runs.iter().flat_map(|run| &run.nonlinear).copied().collect(),
-        })
+        let solves = Training::new(full, samples, intervals)?;
+        let (mut system, mut nonlinear) =
+            (full.problem.system()?, vec![0.0; solves.values().len()]);
+        let length = system.dimension();
+        for (state, term) in solves.values().chunks(length).zip(nonlinear.chunks_mut(length)) {
+            system.add_nonlinear(state, term);
+        }
+        Ok(Self { full: full.clone(), solves, nonlinear })
     }
 
     /// Solves the paper's case at `count` equally spaced offsets from −`reach` to `reach`.
@@ -74,7 +70,7 @@ impl NlsTraining {
 
     /// The waves, one to a column.
     pub fn states(&self) -> MatRef<'_, Complex64> {
-        self.matrix(&self.states)
+        self.matrix(self.solves.values())
     }
 
     /// Their nonlinear terms.
@@ -112,8 +108,12 @@ impl NlsTraining {
         designs.par_iter().map(fit).collect()
     }
 
-    fn matrix<'a>(&self, values: &'a [Complex64]) -> MatRef<'a, Complex64> {
+    fn matrix<'a>(&self, values: &'a [f64]) -> MatRef<'a, Complex64> {
         let nodes = self.full.problem.nodes;
-        MatRef::from_column_major_slice(values, nodes, values.len() / nodes)
+        MatRef::from_column_major_slice(
+            bytemuck::cast_slice(values),
+            nodes,
+            values.len() / nodes / 2,
+        )
     }
 }

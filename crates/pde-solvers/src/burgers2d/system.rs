@@ -1,5 +1,7 @@
 //! Central differences for the Burgers equations in two dimensions.
 
+use std::hint::black_box;
+
 use crate::{Control, LANES, Lanes, Parabolic, Real, System, Terms, simd};
 
 /// A field on the five-point stencil, in the order of [`PeriodicSquare`](crate::PeriodicSquare).
@@ -63,84 +65,95 @@ struct Blend<const READS: bool> {
 type Rows<'a> = [&'a [f64]; 3];
 
 impl<const READS: bool> Blend<READS> {
-    /// Updates both fields from column `x` on, for as many columns as `V` has lanes. `sides` gives
-    /// a row's values before and after those.
+    /// Updates one field's `out` at as many nodes as `V` has lanes.
     #[inline(always)]
-    fn update<V: Real>(
-        self,
-        x: usize,
-        fields: [Rows; 2],
-        out: &mut [&mut [f64]; 2],
-        sides: impl Fn(&[f64]) -> [V; 2],
-    ) {
-        let velocity = [load(fields[0][1], x), load(fields[1][1], x)];
-        for field in 0..2 {
-            let [south, row, north] = fields[field];
-            let [west, east] = sides(row);
-            let star = [velocity[field], west, east, load(south, x), load(north, x)];
-            let mut sum = convect(velocity, star) * self.convection;
-            sum = diffuse(star).mul_add(V::splat(self.diffusion), sum);
-            if READS {
-                sum = velocity[field].mul_add(V::splat(self.here), sum);
-                sum = load::<V>(out[field], x).mul_add(V::splat(self.old), sum);
-            }
-            out[field][x..x + V::WIDTH].copy_from_slice(bytemuck::cast_slice(&[sum]));
+    fn update<V: Real>(self, velocity: [V; 2], star: Star<V>, out: &mut [f64]) {
+        let mut sum = convect(velocity, star) * self.convection;
+        sum = diffuse(star).mul_add(V::splat(self.diffusion), sum);
+        if READS {
+            sum = star[0].mul_add(V::splat(self.here), sum);
+            sum = load::<V>(out, 0).mul_add(V::splat(self.old), sum);
         }
+        out[..V::WIDTH].copy_from_slice(bytemuck::cast_slice(&[sum]));
     }
 
-    /// The same next to the ends of a row, where it wraps round.
+    /// Updates from column `x` on, next to an end of the row, where it wraps round.
     #[inline(always)]
-    fn update_wrapped<V: Real>(self, x: usize, fields: [Rows; 2], out: &mut [&mut [f64]; 2]) {
-        let side = fields[0][1].len();
-        let (before, after) = (x.checked_sub(1).unwrap_or(side - 1), x + V::WIDTH);
-        let after = if after == side { 0 } else { after };
-        self.update(
-            x,
-            fields,
-            out,
-            #[inline(always)]
-            |row| {
-                let here: V = load(row, x);
-                let west = V::from_fn(|i| if i == 0 { row[before] } else { here.lane(i - 1) });
-                [
-                    west,
-                    V::from_fn(|i| if i + 1 == V::WIDTH { row[after] } else { here.lane(i + 1) }),
-                ]
-            },
-        );
+    fn end<V: Real>(
+        self,
+        x: usize,
+        [u, v]: [&[f64]; 2],
+        [south, row, north]: Rows,
+        out: &mut [f64],
+    ) {
+        let (before, after) = (x.checked_sub(1).unwrap_or(row.len() - 1), x + V::WIDTH);
+        let (after, here) = (if after == row.len() { 0 } else { after }, load::<V>(row, x));
+        let west = V::from_fn(|i| if i == 0 { row[before] } else { here.lane(i - 1) });
+        let east = V::from_fn(|i| if i + 1 == V::WIDTH { row[after] } else { here.lane(i + 1) });
+        let star = [here, west, east, load(south, x), load(north, x)];
+        self.update([load(u, x), load(v, x)], star, &mut out[x..]);
+    }
+
+    /// Updates a row of one field.
+    #[inline(always)]
+    fn row(self, [u, v]: [&[f64]; 2], rows: Rows, out: &mut [f64]) {
+        let ([south, row, north], side) = (rows, out.len());
+        let mut done = 0;
+        if side > LANES {
+            self.end::<Lanes>(0, [u, v], rows, out);
+            let count = (side - 1) / LANES - 1;
+            // Unless it is hidden that they overlap, the compiler shuffles where loading is faster.
+            let (west, east) = (black_box(&row[LANES - 1..]), black_box(&row[LANES + 1..]));
+            let (west, east) = (packs(west, count), packs(east, count));
+            let (u, v) = (packs(&u[LANES..], count), packs(&v[LANES..], count));
+            let (south, north) = (packs(&south[LANES..], count), packs(&north[LANES..], count));
+            let (row, out) = (
+                packs(&row[LANES..], count),
+                &mut out[LANES..].as_chunks_mut::<LANES>().0[..count],
+            );
+            for i in 0..count {
+                let star = [
+                    Lanes(row[i]),
+                    Lanes(west[i]),
+                    Lanes(east[i]),
+                    Lanes(south[i]),
+                    Lanes(north[i]),
+                ];
+                self.update([Lanes(u[i]), Lanes(v[i])], star, &mut out[i]);
+            }
+            done = (count + 1) * LANES;
+        }
+        if done + LANES == side {
+            self.end::<Lanes>(done, [u, v], rows, out);
+        } else {
+            for x in done..side {
+                self.end::<f64>(x, [u, v], rows, out);
+            }
+        }
     }
 
     #[inline(never)]
     fn sweep(self, side: usize, state: &[f64], out: &mut [f64]) {
-        let (out_u, out_v) = out.split_at_mut(side * side);
         simd(
             #[inline(always)]
             move || {
+                let row = |field: usize, y: usize| &state[(field * side + y) * side..][..side];
                 for y in 0..side {
                     let (south, north) = ((y + side - 1) % side, (y + 1) % side);
-                    let row = |index: usize| &state[index * side..][..side];
-                    let u = [row(south), row(y), row(north)];
-                    let fields = [u, [row(side + south), row(side + y), row(side + north)]];
-                    let out = &mut [&mut out_u[y * side..][..side], &mut out_v[y * side..][..side]];
-                    let mut x = 0;
-                    if side >= LANES {
-                        self.update_wrapped::<Lanes>(0, fields, out);
-                        x = LANES;
-                    }
-                    while x + LANES < side {
-                        let sides = |row: &[f64]| [load::<Lanes>(row, x - 1), load(row, x + 1)];
-                        self.update(x, fields, out, sides);
-                        x += LANES;
-                    }
-                    if x + LANES == side {
-                        self.update_wrapped::<Lanes>(x, fields, out);
-                    } else {
-                        (x..side).for_each(|x| self.update_wrapped::<f64>(x, fields, out));
+                    for field in 0..2 {
+                        let rows = [row(field, south), row(field, y), row(field, north)];
+                        let out = &mut out[(field * side + y) * side..][..side];
+                        self.row([row(0, y), row(1, y)], rows, out);
                     }
                 }
             },
         );
     }
+}
+
+#[inline(always)]
+fn packs(values: &[f64], count: usize) -> &[[f64; LANES]] {
+    &values.as_chunks().0[..count]
 }
 
 #[inline(always)]

@@ -18,7 +18,8 @@ pub(crate) struct Row {
     pub(crate) peer: String,
     pub(crate) ours: Timing,
     pub(crate) theirs: Timing,
-    /// The largest error that either side may have.
+    /// The largest error that we may have. A peer with fixed steps may have twice as much, which
+    /// only saves it time.
     pub(crate) tolerance: f64,
     /// The least ratio of their time to ours, or `None` for a row that only informs.
     pub(crate) target: Option<f64>,
@@ -34,7 +35,8 @@ impl Row {
     }
 
     fn verdict(&self) -> (Tone, &'static str) {
-        let accurate = self.ours.error <= self.tolerance && self.theirs.error <= self.tolerance;
+        let accurate =
+            self.ours.error <= self.tolerance && self.theirs.error <= 2.0 * self.tolerance;
         match self.target {
             _ if !accurate => (Tone::Bad, "inaccurate"),
             Some(target) if self.ratio() >= target => (Tone::Good, "met"),

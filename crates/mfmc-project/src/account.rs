@@ -151,7 +151,13 @@ pub(crate) fn over_budget(session: &Session, records: &Records, wasted: f64) -> 
     });
     let (budget, spent) =
         (session.study.aim.budget.unwrap_or_default(), Spending::new(session, records).total());
-    Error::OverBudget { budget, spent, wasted, cause: "runs that the study no longer uses", change }
+    Error::OverBudget {
+        budget,
+        spent,
+        wasted,
+        cause: "runs that the study no longer uses.".into(),
+        change,
+    }
 }
 
 /// The most that the failures of the present models may cost.
@@ -160,13 +166,20 @@ pub(crate) fn failure_limit(session: &Session, attempt: &Attempt) -> f64 {
     budget.map_or(f64::INFINITY, |budget| FAILURE_ALLOWANCE * budget)
 }
 
-pub(crate) fn check_failures(session: &Session, records: &Records, limit: f64) -> Result<()> {
+/// Stops a run whose failures have passed the limit, and tells of the `latest`.
+pub(crate) fn check_failures(
+    session: &Session,
+    records: &Records,
+    limit: f64,
+    latest: &str,
+) -> Result<()> {
     let versions = session.models.iter().map(|model| &records.versions[&model.version]);
     let wasted: f64 = versions.map(|version| cost(version, version.work.failures)).sum();
     if wasted <= limit {
         return Ok(());
     }
+    let cause = format!("attempts that failed. In the latest, {latest}");
     let (budget, spent) =
         (session.study.aim.budget.unwrap_or_default(), Spending::new(session, records).total());
-    Err(Error::OverBudget { budget, spent, wasted, cause: "attempts that failed", change: None })
+    Err(Error::OverBudget { budget, spent, wasted, cause, change: None })
 }

@@ -29,8 +29,8 @@ pub enum Error {
     Changed(Change),
     /// Going on would pass the budget. [`Options::overspend`](crate::Options::overspend) allows it.
     #[error(
-        "{} of the budget of {} is spent, {} of it on {cause}. To go on, raise the budget, or \
-         allow it to be passed with --overspend{}",
+        "{} of the budget of {} is spent, {} of it on {cause}\nTo go on, raise the budget, or \
+         allow it to be passed with --overspend.{}",
         number(*spent, 4), number(*budget, 4), number(*wasted, 4),
         change.as_ref().map(|change| format!(
             "\n{change}. --rerun MODEL also agrees to pay again, and --keep-runs keeps the earlier \
@@ -44,8 +44,8 @@ pub enum Error {
         spent: f64,
         /// The part of it that the study cannot use.
         wasted: f64,
-        /// What that went to.
-        cause: &'static str,
+        /// What that went to, as the end of a sentence.
+        cause: String,
         /// The change of a model that put its runs out of use, if one did.
         change: Option<Change>,
     },

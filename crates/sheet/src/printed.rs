@@ -16,7 +16,9 @@ impl Sheet {
         let offset = |line: &str| line.as_ptr().addr() - text.as_ptr().addr();
         let first = lines().find(|line| is_data(line)).map_or(text.len(), offset);
         let header = text[..first].split_inclusive('\n').rfind(|line| is_text(line));
-        let Some(header) = header.filter(|_| first < text.len() || rows == 1) else {
+        let Some(header) =
+            header.filter(|it| first < text.len() || (rows == 1 && !text.ends_with(it)))
+        else {
             return Self::parse(bytes);
         };
         let start = offset(header) + header.len();

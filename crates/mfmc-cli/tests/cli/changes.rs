@@ -250,3 +250,26 @@ fn nothing_is_written_in_the_folder_of_a_study() {
     folder.succeed("run study/study.toml --out elsewhere");
     folder.shell("chmod u+w study && [ $(date -r study +%Y) = 2020 ]");
 }
+
+/// Runs a command on a terminal, and types the reply in `sys.argv[1]`.
+const TERMINAL: &str = r#"
+import os, pty, subprocess, sys
+keyboard, terminal = pty.openpty()
+os.write(keyboard, sys.argv[1].encode() + b"\n")
+sys.exit(subprocess.run(sys.argv[2:], stdin=terminal, stderr=terminal).returncode)
+"#;
+
+#[test]
+fn a_terminal_is_asked() {
+    let (folder, run) = (model(), "run study/study.toml");
+    folder.write("terminal.py", TERMINAL);
+    let old = estimates(&folder.json(run));
+    folder.shell(&format!("echo 2 >study/mesh.dat && ! python3 terminal.py what $MFMC {run}"));
+    folder.shell(&format!("python3 terminal.py n $MFMC {run}"));
+    assert_eq!(estimates(&folder.json(run)), old);
+    folder.shell(&format!("echo 3 >study/mesh.dat && python3 terminal.py y $MFMC {run}"));
+    assert_eq!(
+        estimates(&folder.json(run)),
+        estimates(&folder.json(&format!("{run} --out fresh")))
+    );
+}

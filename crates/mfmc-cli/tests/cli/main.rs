@@ -12,4 +12,5 @@ mod resume;
 mod slurm;
 mod spending;
 mod studies;
+mod umbridge;
 mod version_1;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use super::{Batch, Draw, Engine};
+use super::{Batch, Draw, Engine, Purpose};
 use crate::simulator::{Failure, Outcome, Simulator};
 use crate::study::ModelSettings;
 use crate::timing::Line;
@@ -58,13 +58,15 @@ impl Engine for Workers {
             let (inputs, pause) = (draw(&batch)?, pause_after(batch.setbacks));
             let (sender, cancel, shared) =
                 (self.sender.clone(), self.cancel.clone(), Arc::clone(simulator));
+            let is_stored = batch.purpose == Purpose::Sample;
             let work = move || {
                 let start = Instant::now();
                 while start.elapsed() < pause && !cancel.is_raised() {
                     std::thread::sleep(Duration::from_millis(20));
                 }
-                let outcome = catch_unwind(AssertUnwindSafe(|| shared.evaluate(&inputs, &cancel)))
-                    .unwrap_or_else(|_| Failure::Setup("made mfmc panic".into()).into());
+                let outcome =
+                    catch_unwind(AssertUnwindSafe(|| shared.evaluate(&inputs, is_stored, &cancel)))
+                        .unwrap_or_else(|_| Failure::Setup("made mfmc panic".into()).into());
                 // The last holder tidies the workspaces, and must not be a thread that nobody waits for.
                 drop(shared);
                 // Nobody listens once the run has stopped.

@@ -11,6 +11,10 @@ use crate::{Error, Event, Result, account, repeat};
 /// When so many samples have failed in a row, a stored one is run to see if the model works at all.
 const MAX_SUSPECTS: usize = 16;
 
+/// After so many inputs have failed on every attempt, and none has passed on a later one, a model
+/// is taken to fail for good where it fails.
+const PATTERN: u64 = 3;
+
 /// How often the cluster may take a batch off its node before that counts as a failure.
 const MAX_DISPLACEMENTS: u32 = 20;
 
@@ -109,7 +113,8 @@ impl Schedule<'_> {
         }
         if rows > 0 {
             self.queues[model].is_probed &= batch.purpose == Purpose::Sample;
-            self.queues[model].has_retry_helped |= batch.failures > 0;
+            let version = self.store.records.versions.edit(&self.session.models[model].version);
+            version.has_retry_helped |= batch.failures > 0;
             self.clear_suspects(model)?;
         }
         match outcome.failure.filter(|_| !undone.parts.is_empty()) {
@@ -164,7 +169,8 @@ impl Schedule<'_> {
                 .options
                 .send(Event::Warning(format!("model {:?} {summary}; trying again", settings.name)));
         }
-        account::check_failures(session, &self.store.records, self.failure_limit)
+        let latest = format!("model {:?} {problem}", settings.name);
+        account::check_failures(session, &self.store.records, self.failure_limit, &latest)
     }
 
     /// Queues a sample that has failed alone, to run after a pause, unless it is out of attempts.
@@ -191,13 +197,14 @@ impl Schedule<'_> {
     fn clear_suspects(&mut self, index: usize) -> Result<()> {
         let model = &self.session.models[index];
         for (batch, _) in std::mem::take(&mut self.queues[index].suspects) {
-            let queue = &mut self.queues[index];
-            if batch.failures <= model.settings.retries && !queue.is_retry_futile() {
-                queue.push(batch);
+            let version = self.store.records.versions.edit(&model.version);
+            let is_futile = version.failed_inputs >= PATTERN && !version.has_retry_helped;
+            if batch.failures <= model.settings.retries && !is_futile {
+                self.queues[index].push(batch);
                 continue;
             }
-            queue.failed_inputs += 1;
-            let version = self.store.records.versions.edit(&model.version);
+            version.failed_inputs += 1;
+            self.queues[index].failed_inputs += 1;
             // The last attempt is the sample's run.
             version.work.failures.transfer(1, &mut version.work.samples);
             let names = version.outputs.clone().unwrap_or_default();

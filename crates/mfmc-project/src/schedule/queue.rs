@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use crate::engine::Batch;
 
-/// After so many inputs have failed on every attempt, and none has passed on a later one, a model
-/// is taken to fail for good where it fails.
-const PATTERN: u32 = 3;
+/// A failure within a batch costs a run more than one alone. Where over one input in so many
+/// fails, samples go one at a time.
+const SHORTEST_LUCK: u64 = 10;
 
 #[derive(Default)]
 pub(super) struct Queue {
@@ -20,8 +20,7 @@ pub(super) struct Queue {
     pub(super) total: u64,
     pub(super) done: u64,
     pub(super) failed_calls: u64,
-    pub(super) failed_inputs: u32,
-    pub(super) has_retry_helped: bool,
+    pub(super) failed_inputs: u64,
 }
 
 impl Queue {
@@ -39,7 +38,9 @@ impl Queue {
     /// The next batch, of at most `size` samples.
     pub(super) fn take(&mut self, size: u64) -> Option<Batch> {
         // A failure can waste a whole batch, so a batch is no longer than the usual run of luck.
-        let luck = self.done.checked_div(self.failed_calls).unwrap_or(u64::MAX).max(2);
+        let per = |failures| (self.done + SHORTEST_LUCK).checked_div(failures).unwrap_or(u64::MAX);
+        let luck =
+            if per(self.failed_inputs) < SHORTEST_LUCK { 1 } else { per(self.failed_calls).max(2) };
         let [first, rest] = self.batches.pop_front()?.split(size.min(luck));
         self.push(rest);
         Some(first)
@@ -50,9 +51,5 @@ impl Queue {
         let [first, second] = batch.split(first);
         self.push(second);
         self.push(first);
-    }
-
-    pub(super) fn is_retry_futile(&self) -> bool {
-        self.failed_inputs >= PATTERN && !self.has_retry_helped
     }
 }

@@ -157,8 +157,9 @@ impl Simulator {
         }
     }
 
-    /// Evaluates rows of inputs. Several threads may do so at once.
-    pub(crate) fn evaluate(&self, inputs: &[f64], cancel: &Cancel) -> Outcome {
+    /// Evaluates rows of inputs. Several threads may do so at once. If the result `is_stored`,
+    /// it has outputs only if no shared file has changed meanwhile.
+    pub(crate) fn evaluate(&self, inputs: &[f64], is_stored: bool, cancel: &Cancel) -> Outcome {
         let idle = self.idle.lock().expect("nothing panicked").pop();
         let is_cold = idle.is_none();
         let is_program = matches!(self.backend, Backend::Command(_) | Backend::Dakota { .. });
@@ -188,7 +189,8 @@ impl Simulator {
         if !is_in_place {
             self.idle.lock().expect("nothing panicked").push(workspace);
         }
-        if let Some(path) = self.guard.changed().or_else(|| self.copies.get()?.guard.changed()) {
+        let changed = || self.guard.changed().or_else(|| self.copies.get()?.guard.changed());
+        if let Some(path) = is_stored.then(changed).flatten() {
             outcome.discarded += outcome.outputs.row_count();
             outcome.outputs.values.clear();
             outcome.failure = Some(Failure::Setup(format!(

@@ -60,6 +60,9 @@ pub(crate) struct Version {
     pub(crate) is_rerun: bool,
     /// Whether a sample has been repeated right after a round of its runs.
     pub(crate) is_vetted: bool,
+    /// The inputs at which it failed on every attempt, and whether one has ever passed on a retry.
+    pub(crate) failed_inputs: u64,
+    pub(crate) has_retry_helped: bool,
     /// The sample that is repeated, by design.
     pub(crate) witnesses: BTreeMap<String, Witness>,
     /// The cost of a run as last declared. Without one, runs cost their seconds.

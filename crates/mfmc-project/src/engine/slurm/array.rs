@@ -95,7 +95,7 @@ impl Array {
         if done == inputs.len() {
             return Ok(());
         }
-        let mut outcome = simulator.evaluate(&inputs[done..], cancel);
+        let mut outcome = simulator.evaluate(&inputs[done..], true, cancel);
         let appended = outputs.append(std::mem::take(&mut outcome.outputs));
         (outcome.outputs, outcome.failure) = (outputs, appended.err().or(outcome.failure));
         outcome.seconds += seconds;

@@ -29,8 +29,14 @@ pub(crate) struct Session {
     pub(crate) listing: String,
     /// The study's folder, if any model runs in it.
     tree: Option<Tree>,
-    /// They are made when first needed, with the master copy of the folder.
-    simulators: Mutex<(HashMap<usize, Arc<Simulator>>, Option<Copies>)>,
+    prepared: Mutex<Prepared>,
+}
+
+/// What is made only when something has to run.
+#[derive(Default)]
+struct Prepared {
+    simulators: HashMap<usize, Arc<Simulator>>,
+    copies: Option<Copies>,
 }
 
 pub(crate) struct Model {
@@ -100,8 +106,8 @@ impl Session {
             study.ignore(records, path);
         }
         let design = keys::design(&study);
-        let (layout, simulators) = (keys::layout(&study, &design), Mutex::default());
-        Ok(Self { study, out, options, models, design, layout, listing: files, tree, simulators })
+        let (layout, prepared) = (keys::layout(&study, &design), Mutex::default());
+        Ok(Self { study, out, options, models, design, layout, listing: files, tree, prepared })
     }
 
     /// The id of a model's runs on a stream.
@@ -185,7 +191,7 @@ impl Session {
     /// What evaluates a model that is not run by hand. One run that `is_alone` needs no copy of a
     /// folder that would take long to copy.
     pub(crate) fn simulator(&self, index: usize, is_alone: bool) -> Result<Arc<Simulator>> {
-        let (simulators, copies) = &mut *self.simulators.lock().expect("nothing panicked");
+        let Prepared { simulators, copies } = &mut *self.prepared.lock().expect("nothing panicked");
         let make = || {
             let model = &self.models[index];
             Arc::new(Simulator::new(&self.study, &model.settings, &model.named))
@@ -246,7 +252,7 @@ impl Session {
 
     /// Removes the copies of the study's folder, unless Slurm's tasks still need them.
     pub(crate) fn tidy(&self) {
-        *self.simulators.lock().expect("nothing panicked") = Default::default();
+        *self.prepared.lock().expect("nothing panicked") = Prepared::default();
         if Cluster::resume(&self.out, 0, &self.options).is_ok_and(|it| it.open().is_empty()) {
             Copies::tidy(&self.out);
         }

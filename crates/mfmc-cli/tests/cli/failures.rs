@@ -141,7 +141,7 @@ fn a_timeout_ends_the_whole_process_group() {
 fn a_second_run_is_refused_and_ctrl_c_or_a_hang_up_ends_the_first() {
     for signal in ["INT", "HUP"] {
         let folder = Folder::powers("", "hang");
-        let run = folder.start("run study.toml --jobs 1");
+        let run = folder.start_with_hang_up("SIG_DFL", "run study.toml --jobs 1");
         wait_until(|| !folder.read("children.log").is_empty());
         folder.fail("run study.toml", &["in use by another process"]);
         wait_until(|| folder.json("status study.toml")["models"][1]["running"] == 1);
@@ -153,6 +153,15 @@ fn a_second_run_is_refused_and_ctrl_c_or_a_hang_up_ends_the_first() {
         wait_for_children(&folder);
         assert_eq!(folder.json("run study.toml --dry-run")["models"][0]["runs"], 0);
     }
+}
+
+#[test]
+fn a_run_under_nohup_outlives_a_hang_up() {
+    let folder = Folder::powers("slow", "slow");
+    let run = folder.start_with_hang_up("SIG_IGN", "run study.toml --jobs 1");
+    wait_until(|| folder.calls("5") > 0);
+    folder.shell(&format!("kill -HUP {}", run.id()));
+    assert!(run.wait_with_output().unwrap().status.success());
 }
 
 #[test]

@@ -103,6 +103,15 @@ cost = 0.01
         self.command(env!("CARGO_BIN_EXE_mfmc")).args(line.split(' ')).spawn().unwrap()
     }
 
+    /// The same, with SIGHUP ignored as under `nohup`, or not, however the tests were started.
+    pub(crate) fn start_with_hang_up(&self, handler: &str, line: &str) -> Child {
+        let script = format!(
+            "import os, signal, sys; signal.signal(signal.SIGHUP, signal.{handler}); \
+             os.execv(os.environ['MFMC'], sys.argv)"
+        );
+        self.command("python3").args(["-c", &script]).args(line.split(' ')).spawn().unwrap()
+    }
+
     /// Runs a script that must succeed. It finds the command in `$MFMC`.
     pub(crate) fn shell(&self, script: &str) {
         let output = self.command("sh").args(["-ec", script]).output().unwrap();

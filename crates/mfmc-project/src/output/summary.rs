@@ -145,6 +145,11 @@ impl Summary {
             warnings: Vec::new(),
         };
         summary.warnings = summary.doubts();
+        if session.models.iter().any(|model| records.versions[&model.version].is_unclaimed) {
+            let doubt = "These runs are from release 0.1.0, and may be of an earlier version of a \
+                         model. `mfmc run` checks them.";
+            summary.warnings.push(doubt.into());
+        }
         summary
     }
 

@@ -116,6 +116,18 @@ impl Schedule<'_> {
             let version = self.store.records.versions.edit(&self.session.models[model].version);
             version.has_retry_helped |= batch.failures > 0;
             self.clear_suspects(model)?;
+            if batch.failures > 0 {
+                let latest = format!(
+                    "model {:?} passed on a retry.",
+                    self.session.models[model].settings.name
+                );
+                account::check_failures(
+                    self.session,
+                    &self.store.records,
+                    self.failure_limit,
+                    &latest,
+                )?;
+            }
         }
         match outcome.failure.filter(|_| !undone.parts.is_empty()) {
             None => {}
@@ -152,8 +164,10 @@ impl Schedule<'_> {
         let settings = &session.models[model].settings;
         let queue = &mut self.queues[model];
         queue.failed_calls += 1;
+        // The attempts at a sample that must not fail are few, and end in a better message.
+        let is_limited = batch.size() > 1 || session.may_fail(model);
         if batch.size() > 1 {
-            queue.divide(&batch, if got_there { 1 } else { batch.size() / 2 });
+            queue.divide(&batch, got_there);
         } else {
             batch.failures += 1;
             let may_diverge = matches!(failure, Failure::Run(_)) && session.may_fail(model);
@@ -170,7 +184,8 @@ impl Schedule<'_> {
                 .send(Event::Warning(format!("model {:?} {summary}; trying again", settings.name)));
         }
         let latest = format!("model {:?} {problem}", settings.name);
-        account::check_failures(session, &self.store.records, self.failure_limit, &latest)
+        let limit = if is_limited { self.failure_limit } else { f64::INFINITY };
+        account::check_failures(session, &self.store.records, limit, &latest)
     }
 
     /// Queues a sample that has failed alone, to run after a pause, unless it is out of attempts.

@@ -46,10 +46,21 @@ impl Queue {
         Some(first)
     }
 
-    /// Queues the rest of a failed batch in two parts, so that an input to blame ends up alone.
-    pub(super) fn divide(&mut self, batch: &Batch, first: u64) {
-        let [first, second] = batch.split(first);
-        self.push(second);
+    /// Queues the rest of a failed batch in parts, so that an input to blame ends up alone. If the
+    /// model `got_there`, that is likely the first.
+    pub(super) fn divide(&mut self, batch: &Batch, got_there: bool) {
+        let size = batch.size();
+        let cuts = match size {
+            _ if got_there => 1..2,
+            ..=SHORTEST_LUCK => 1..size,
+            _ => size / 2..size / 2 + 1,
+        };
+        let mut first = batch.clone();
+        for cut in cuts.rev() {
+            let [start, rest] = first.split(cut);
+            self.push(rest);
+            first = start;
+        }
         self.push(first);
     }
 }

@@ -20,7 +20,7 @@ use super::{Tree, WORK};
 use crate::{Error, Result};
 
 /// About the most entries and bytes in a copy, so that making one takes a small part of a second.
-const MAX_ENTRIES: usize = 2000;
+const MAX_ENTRIES: usize = 1000;
 const MAX_BYTES: u64 = 32 << 20;
 
 /// Files up to this size are copied even past that limit: scripts find their folder by their path.

@@ -74,16 +74,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let integrator = DormandPrince::new(Control::tolerance(1e-4));
     let reduced = training.pod_deim(&problem.0, (12, 24), integrator)?;
     let (full, coarse) = (problem.model().named("64²"), brusselator(16)?.model().named("16²"));
-    let models = Models::new(&[&full, &coarse, &reduced])?;
 
-    let pilot = Study::new(&inputs).pilot(&models, 64)?;
+    let pilot = Study::new(&inputs).pilot(&Models::new(&[&full, &coarse, &reduced])?, 64)?;
     let (costs, correlation) = (pilot.costs(), pilot.covariance(0).correlation(0, 2));
     println!("POD-DEIM: {:.0} times as fast, correlation {correlation:.6}", costs[0] / costs[2]);
 
     let study =
         Study { statistics: vec![Statistic::Mean, Statistic::Sobol], ..Study::new(&inputs) };
-    // The costs are measured, so the budget is in seconds on one core.
-    let results = study.run(&models, Goal::Budget(20.0))?;
+    // Declared costs put the budget in full solves, and make the results repeatable.
+    let models: [&dyn Model; 3] =
+        [&full.with_cost(1.0), &coarse.with_cost(0.03), &reduced.with_cost(0.002)];
+    let results = study.run(&Models::new(&models)?, Goal::Budget(600.0))?;
     let output = &results.outputs[0];
     println!("mean {:.4} ± {:.4}", output.mean.estimate, output.mean.std_error);
     for (name, index) in ["a", "b", "α", "β"].iter().zip(&output.sobol) {

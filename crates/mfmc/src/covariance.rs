@@ -3,6 +3,8 @@
 use crate::error::{Error, Result};
 use crate::linalg::{cholesky, dot};
 
+/// The largest usable output.
+pub(crate) const LARGEST: f64 = 1e70;
 /// What is added to the diagonal of a correlation matrix, so that duplicate models can be inverted.
 const RIDGE: f64 = 1e-12;
 /// How far a correlation matrix may be from symmetric and semi-definite through rounding.
@@ -14,7 +16,8 @@ pub struct Covariance {
     std_devs: Vec<f64>,
     correlations: Vec<f64>,
     ridge: f64,
-    samples: Option<usize>,
+    /// The number of samples behind each model's entries. There is none if they are exact.
+    samples: Vec<usize>,
 }
 
 impl Covariance {
@@ -31,7 +34,7 @@ impl Covariance {
                 check_pair(rows, i, j, std_devs[i] * std_devs[j])?;
             }
         }
-        let mut covariance = Self::from_parts(std_devs.clone(), None, |i, j| {
+        let mut covariance = Self::from_parts(std_devs.clone(), Vec::new(), |i, j| {
             (0.5 * rows[i][j] + 0.5 * rows[j][i]) / std_devs[i] / std_devs[j]
         });
         while let Some(row) = cholesky(&mut covariance.with_ridge(covariance.ridge / 2.0), order) {
@@ -50,15 +53,15 @@ impl Covariance {
 
     /// The sample covariance of one column for each model.
     pub(crate) fn from_columns(mut columns: Vec<Vec<f64>>) -> Self {
-        let samples = columns[0].len();
+        let samples = vec![columns[0].len(); columns.len()];
         let std_devs = columns.iter_mut().map(|column| standardise(column)).collect();
-        Self::from_parts(std_devs, Some(samples), |i, j| dot(&columns[i], &columns[j]))
+        Self::from_parts(std_devs, samples, |i, j| dot(&columns[i], &columns[j]))
     }
 
     /// From scales, and a function that is asked for the correlations of the models that vary.
     pub(crate) fn from_parts(
         std_devs: Vec<f64>,
-        samples: Option<usize>,
+        samples: Vec<usize>,
         correlation: impl Fn(usize, usize) -> f64,
     ) -> Self {
         let order = std_devs.len();
@@ -86,7 +89,7 @@ impl Covariance {
             varying().map(|(weight, part)| weight / total * entry(part)).sum::<f64>()
         };
         let std_devs = (0..first.models()).map(|i| mean(&|part| part.relative_scale(i))).collect();
-        Self::from_parts(std_devs, first.samples, |i, j| {
+        Self::from_parts(std_devs, first.samples.clone(), |i, j| {
             let aligned = mean(&|part| part.correlation(i, j) * part.sign(i) * part.sign(j));
             aligned * first.sign(i) * first.sign(j)
         })
@@ -124,9 +127,14 @@ impl Covariance {
         terms().map(|(&i, weight)| weight * row(i)).sum::<f64>().max(0.0)
     }
 
-    /// The number of samples behind an estimated covariance.
-    pub(crate) fn samples(&self) -> Option<usize> {
-        self.samples
+    /// The number of samples behind a model's entries, if they are estimated.
+    pub(crate) fn samples(&self, model: usize) -> Option<usize> {
+        self.samples.get(model).copied()
+    }
+
+    /// The same samples, with other scales and correlations.
+    pub(crate) fn derived(&self, std_devs: Vec<f64>, of: impl Fn(usize, usize) -> f64) -> Self {
+        Self::from_parts(std_devs, self.samples.clone(), of)
     }
 
     /// The correlation, with the ridge that makes every principal submatrix invertible.
@@ -159,6 +167,18 @@ impl Covariance {
         matrix.iter_mut().step_by(self.models() + 1).for_each(|diagonal| *diagonal += ridge);
         matrix
     }
+}
+
+/// Whether an output is a number to compute with: its fourth power must not overflow.
+pub(crate) fn is_usable(value: f64) -> bool {
+    value.abs() <= LARGEST
+}
+
+/// The position of the first value that is not usable.
+pub(crate) fn first_unusable(values: &[f64]) -> Option<usize> {
+    // The first pass has no branch, so it runs in SIMD lanes.
+    let all_usable = values.iter().fold(true, |all, &value| all & is_usable(value));
+    if all_usable { None } else { values.iter().position(|&value| !is_usable(value)) }
 }
 
 /// Whether a spread is no more than the rounding of numbers of this size.

@@ -1,5 +1,7 @@
 //! The names of sets of models and of streams of samples. Stored runs are keyed on them.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
@@ -173,4 +175,17 @@ impl Stream {
     fn purpose(self) -> u64 {
         self.0 >> PURPOSE_SHIFT
     }
+}
+
+/// Runs of one model on consecutive samples of a stream.
+///
+/// [`Study::draw`](crate::Study::draw) gives their inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Request {
+    /// The model's index.
+    pub model: usize,
+    /// The stream of the inputs.
+    pub stream: Stream,
+    /// The samples' indices in the stream.
+    pub indices: Range<u64>,
 }

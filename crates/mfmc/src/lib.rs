@@ -1,41 +1,40 @@
 #![doc = include_str!("../README.md")]
 
-mod allocation;
-mod covariance;
+// Each module uses only those above it.
 mod error;
-mod estimator;
-mod guard;
-mod hierarchy;
-mod ids;
-mod inputs;
 mod linalg;
-mod model;
-mod models;
-mod pilot;
-mod planning;
+
+mod covariance;
+mod ids;
+
+mod inputs;
+
 mod points;
-mod results;
-mod runner;
-mod sampling;
-mod source;
-mod statistic;
-mod stopping;
-mod study;
+
+mod plan;
+
+mod model;
+
+mod statistics;
 mod surrogate;
 
-pub use allocation::{Goal, Group, LeftOut, Method, MfmcOptimum, Paid, Plan, Planner, Reason};
+mod estimate;
+
+mod study;
+
 pub use covariance::Covariance;
 pub use error::{Error, ModelError, Result};
-pub use hierarchy::{Candidate, Hierarchy, Outcome, Seconds, Trained, Trial};
-pub use ids::{Sampling, Stream};
+pub use estimate::Pilot;
+pub use ids::{Request, Sampling, Stream};
 pub use inputs::{Distribution, Inputs};
-pub use model::{Batch, Described, Evaluator, Model, ModelInfo, batch};
-pub use models::Models;
-pub use pilot::Pilot;
-pub use results::{
-    Estimate, Exceedance, ModelResults, OutputResults, Quantile, Results, SobolIndices,
+pub use model::{
+    Batch, Candidate, Described, Evaluator, Model, ModelInfo, Models, Runner, Trained, batch,
 };
-pub use runner::{Request, Runner};
-pub use statistic::Statistic;
-pub use study::{Progress, Study};
+pub use plan::{Goal, Group, LeftOut, Method, MfmcOptimum, Paid, Plan, Planner, Reason};
+pub use statistics::{
+    Estimate, Exceedance, Gain, OutputResults, Quantile, SobolIndices, Statistic,
+};
+pub use study::{
+    Failure, Hierarchy, ModelResults, OnFailure, Outcome, Progress, Results, Seconds, Study, Trial,
+};
 pub use surrogate::Surrogate;

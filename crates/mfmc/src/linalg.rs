@@ -48,3 +48,36 @@ pub(crate) fn solve(factor: &[f64], vector: &mut [f64]) {
         }
     }
 }
+
+/// The inner product of long slices, in SIMD lanes. Their number is fixed, and so are the bits.
+pub(crate) fn long_dot(left: &[f64], right: &[f64]) -> f64 {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let (left, right) = (left.as_chunks::<16>(), right.as_chunks::<16>());
+            let mut lanes = [0.0; 16];
+            for (a, b) in left.0.iter().zip(right.0) {
+                (0..16).for_each(|lane| lanes[lane] += a[lane] * b[lane]);
+            }
+            let quarters: [f64; 4] =
+                std::array::from_fn(|i| lanes[i] + lanes[i + 4] + lanes[i + 8] + lanes[i + 12]);
+            quarters.iter().sum::<f64>() + dot(left.1, right.1)
+        },
+    )
+}
+
+/// The sum of a long slice, likewise.
+pub(crate) fn long_sum(values: &[f64]) -> f64 {
+    let (chunks, rest) = values.as_chunks::<8>();
+    let mut lanes = [0.0; 8];
+    chunks.iter().for_each(|chunk| (0..8).for_each(|lane| lanes[lane] += chunk[lane]));
+    lanes.iter().chain(rest).sum()
+}
+
+/// Adds `factor` times `terms` to `sums`.
+pub(crate) fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term),
+    );
+}

@@ -181,6 +181,9 @@ impl Study {
                 ..Planner::default()
             },
             pilot_size: aim.pilot,
+            // Each round is an export for a person, who by fixing the pilot has asked for just one more.
+            revise: aim.pilot.is_none() || self.models.iter().all(|model| model.backend.is_some()),
+            sampling: mfmc::Sampling::Random,
             reuse_pilot: aim.reuse_pilot,
             ..mfmc::Study::new(&self.inputs)
         }

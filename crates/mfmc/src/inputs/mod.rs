@@ -89,6 +89,7 @@ impl Inputs {
     }
 
     /// Turns independent normal scores into one sample of the inputs.
+    #[allow(dead_code)]
     pub(crate) fn at_scores(&self, row: &mut [f64]) {
         if let Some(copula) = &self.copula {
             copula.couple(row, |_, score| score);

@@ -96,7 +96,8 @@ pub(super) fn ln(x: f64) -> f64 {
 /// −ln p, which near p = 1 takes its last digits from q = 1 − p.
 #[inline(always)]
 pub(super) fn minus_ln(p: f64, q: f64) -> f64 {
-    (if p > 0.5 { q - (1.0 - p) } else { 0.0 }) / p - ln(p)
+    let corrected = (if p > 0.5 { q - (1.0 - p) } else { 0.0 }) / p - ln(p);
+    if q < f64::EPSILON { q } else { corrected }
 }
 
 /// eˣ, as 2ᵏ times the Taylor series of x − k ln 2.

@@ -1,6 +1,6 @@
 //! The evaluation of a surrogate, with samples in the SIMD lanes.
 
-use super::Expansion;
+use super::expansion::Expansion;
 
 /// The number of samples that are evaluated together.
 const PACK: usize = 32;
@@ -8,7 +8,7 @@ const PACK: usize = 32;
 const SMALL_PACK: usize = 8;
 
 /// An expansion laid out for evaluation, with one worker's workspace.
-pub(super) struct Kernel<'a> {
+pub(crate) struct Kernel<'a> {
     expansion: &'a Expansion,
     /// The rows of the table that each term multiplies, one term after another.
     rows: Vec<usize>,
@@ -17,7 +17,7 @@ pub(super) struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub(super) fn new(expansion: &'a Expansion) -> Self {
+    pub(crate) fn new(expansion: &'a Expansion) -> Self {
         let (mut first_rows, mut height) = (Vec::new(), 0);
         for family in &expansion.families {
             first_rows.push(height);
@@ -29,7 +29,7 @@ impl<'a> Kernel<'a> {
     }
 
     /// Fills a row of `outputs` for each row of `inputs`.
-    pub(super) fn evaluate(&mut self, inputs: &[f64], outputs: &mut [f64]) {
+    pub(crate) fn evaluate(&mut self, inputs: &[f64], outputs: &mut [f64]) {
         let (dimension, width) = (self.expansion.families.len(), self.expansion.outputs());
         let packed = inputs.len() / dimension / PACK * PACK;
         let (inputs, last_inputs) = inputs.split_at(packed * dimension);

@@ -83,6 +83,10 @@ impl Polynomials {
         family
     }
 
+    pub(super) fn up_to(&self, degree: usize) -> Self {
+        Self { logarithmic: self.logarithmic, steps: self.steps[..degree].to_vec() }
+    }
+
     /// What the polynomials are evaluated at, for a value of the input.
     #[inline(always)]
     pub(super) fn argument(&self, value: f64) -> f64 {

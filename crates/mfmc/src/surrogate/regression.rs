@@ -1,76 +1,146 @@
-//! Least squares on a growing set of terms, which refuses those that the samples cannot pin down.
+//! Least squares on a growing set of terms, by the Gram–Schmidt process on the samples.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Accum, MatMut, MatRef, Par};
 
-use super::design::Design;
 use super::term::Term;
+use crate::linalg::{add_scaled, cholesky, long_dot, solve};
 
-/// The terms taken so far, with the Gram–Schmidt process that makes them orthonormal on the samples.
+/// The prior standard deviation of a slope, in standard deviations of the output over those of its
+/// regressor. It is wide, and acts only once the terms have explained nearly all of a regressor.
+const SLOPE_PRIOR: f64 = 3.0;
+
+/// The inflation that a function can have by the chance of few samples alone.
+const CHANCE_INFLATION: f64 = 10.0;
+
+/// The terms taken so far, and functions that span them and are orthonormal on the samples.
 pub(super) struct Regression {
     pub(super) terms: Vec<Term>,
-    /// The upper triangular W with Wᵀ (Ψᵀ Ψ / n) W = I. Column j holds the coefficients of the
-    /// j-th function that is orthonormal on the samples.
-    whitening: Mat<f64>,
-    /// The number of samples that are fitted: the design's first.
     samples: usize,
-    /// The largest squared length of a column of W.
-    ///
-    /// The terms are orthonormal under the inputs' distribution, so this is the true mean square of
-    /// a function whose mean square on the samples is 1. A large one lives where no sample is.
-    max_inflation: f64,
+    /// Each function's values at the samples, one function after another.
+    functions: Vec<f64>,
+    /// Each function's coefficients of the terms up to its own.
+    coefficients: Vec<Vec<f64>>,
+}
+
+/// A term, less what the terms taken explain of it.
+pub(super) struct Novelty {
+    pub(super) term: Term,
+    pub(super) values: Vec<f64>,
+    /// Its coefficients of the terms taken. Its own is 1.
+    coefficients: Vec<f64>,
+}
+
+impl Novelty {
+    /// Its true mean square, for orthonormal terms, over that on the samples, where its sum of
+    /// squares is `length`. If that is large, it lives where no sample is.
+    pub(super) fn inflation(&self, length: f64) -> f64 {
+        (1.0 + long_dot(&self.coefficients, &self.coefficients)) * self.values.len() as f64 / length
+    }
 }
 
 impl Regression {
-    pub(super) fn new(samples: usize, max_inflation: f64) -> Self {
-        Self { terms: Vec::new(), whitening: Mat::new(), samples, max_inflation }
+    /// The regression on a constant.
+    pub(super) fn new(samples: usize) -> Self {
+        let (terms, coefficients) = (vec![Term::default()], vec![vec![1.0]]);
+        Self { terms, samples, functions: vec![1.0; samples], coefficients }
     }
 
-    /// Takes each of the `offered` terms that keeps the fit stable.
-    pub(super) fn extend(&mut self, design: &Design, offered: &[Term]) {
-        let known = self.terms.len();
-        let all = [&self.terms[..], offered].concat();
-        let gram = design.gram(&all, known, self.samples);
-        self.whitening.resize_with(all.len(), all.len(), |_, _| 0.0);
-        let mut taken: Vec<usize> = (0..known).collect();
-        for (column, term) in offered.iter().enumerate() {
-            let overlaps = Mat::from_fn(taken.len(), 1, |i, _| gram[(taken[i], column)]);
-            if self.take(term, overlaps.as_ref(), gram[(known + column, column)]) {
-                taken.push(known + column);
+    pub(super) fn truncate(&mut self, terms: usize) {
+        self.terms.truncate(terms);
+        self.functions.truncate(terms * self.samples);
+        self.coefficients.truncate(terms);
+    }
+
+    /// Turns columns of values into their residuals, and returns each one's part along each function.
+    pub(super) fn project(&self, columns: &mut [f64]) -> Vec<Vec<f64>> {
+        let (n, count) = (self.samples, self.terms.len());
+        let width = columns.len() / n;
+        let functions = MatRef::from_column_major_slice(&self.functions, n, count);
+        let mut columns = MatMut::from_column_major_slice_mut(columns, n, width);
+        let mut all = vec![0.0; count * width];
+        let mut parts = MatMut::from_column_major_slice_mut(&mut all, count, width);
+        matmul(&mut parts, Accum::Add, functions.transpose(), &columns, 1.0 / n as f64, Par::Seq);
+        matmul(&mut columns, Accum::Add, functions, &parts, -1.0, Par::Seq);
+        all.chunks_exact(count).map(Vec::from).collect()
+    }
+
+    /// The coefficient of each term, from the parts along the functions.
+    pub(super) fn in_terms(&self, parts: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; parts.len()];
+        parts
+            .iter()
+            .zip(&self.coefficients)
+            .for_each(|(&part, of)| add_scaled(&mut sums, part, of));
+        sums
+    }
+
+    /// The mean square that a fit with these parts has where no sample is, and nothing confirms it.
+    pub(super) fn unsampled(&self, parts: &[f64]) -> f64 {
+        let each = parts.iter().zip(&self.coefficients);
+        each.map(|(part, of)| part * part * (long_dot(of, of) - CHANCE_INFLATION).max(0.0)).sum()
+    }
+
+    /// What is new in each of some terms, from the columns of their values.
+    pub(super) fn novelties(&self, terms: Vec<Term>, mut columns: Vec<f64>) -> Vec<Novelty> {
+        let each =
+            self.project(&mut columns).into_iter().map(|parts| self.in_terms(&parts)).zip(terms);
+        let novelty = |((mut coefficients, term), values): ((Vec<f64>, Term), &[f64])| {
+            coefficients.iter_mut().for_each(|coefficient| *coefficient = -*coefficient);
+            Novelty { term, values: values.to_vec(), coefficients }
+        };
+        each.zip(columns.chunks_exact(self.samples)).map(novelty).collect()
+    }
+
+    /// Takes a term, and removes what it explains from other novelties and from residuals.
+    pub(super) fn take(
+        &mut self,
+        mut taken: Novelty,
+        others: &mut [Novelty],
+        residuals: &mut [f64],
+    ) {
+        let n = self.samples as f64;
+        let scale = (n / long_dot(&taken.values, &taken.values)).sqrt();
+        taken.coefficients.push(1.0);
+        taken.values.iter_mut().chain(&mut taken.coefficients).for_each(|value| *value *= scale);
+        let remove = |values: &mut [f64]| {
+            let part = -long_dot(values, &taken.values) / n;
+            add_scaled(values, part, &taken.values);
+            part
+        };
+        for other in others {
+            other.coefficients.push(0.0);
+            add_scaled(&mut other.coefficients, remove(&mut other.values), &taken.coefficients);
+        }
+        residuals.chunks_exact_mut(self.samples).for_each(|column| _ = remove(column));
+        self.functions.extend(taken.values);
+        self.coefficients.push(taken.coefficients);
+        self.terms.push(taken.term);
+    }
+
+    /// Regresses the first of some columns of residuals on the others, whose `variances` were these
+    /// before any term was taken. Writes what is left, and returns the slopes.
+    pub(super) fn slopes(&self, columns: &[f64], variances: &[f64], left: &mut [f64]) -> Vec<f64> {
+        let (output, regressors) = columns.split_at(self.samples);
+        let regressors = Vec::from_iter(regressors.chunks_exact(self.samples));
+        let order = regressors.len();
+        let pair = |place: usize| long_dot(regressors[place / order], regressors[place % order]);
+        let gram = Vec::from_iter((0..order * order).map(pair));
+        let (mut slopes, mut noise) = (Vec::new(), f64::EPSILON.powi(2));
+        left.copy_from_slice(output);
+        // The first pass finds the noise, which sets the ridge of the second.
+        for _ in 0..2.min(2 * order) {
+            let mut factor = gram.clone();
+            for (diagonal, variance) in factor.iter_mut().step_by(order + 1).zip(&variances[1..]) {
+                *diagonal += noise * variance / SLOPE_PRIOR.powi(2) + f64::MIN_POSITIVE;
             }
+            cholesky(&mut factor, order);
+            slopes = regressors.iter().map(|column| long_dot(column, output)).collect();
+            solve(&factor, &mut slopes);
+            left.copy_from_slice(output);
+            slopes.iter().zip(&regressors).for_each(|(slope, of)| add_scaled(left, -slope, of));
+            noise = noise.max(long_dot(left, left) / self.samples as f64 / variances[0]);
         }
+        slopes
     }
-
-    /// Adds a term, given its mean products with the others and with itself, if it is stable.
-    fn take(&mut self, term: &Term, overlaps: MatRef<f64>, mean_square: f64) -> bool {
-        let count = self.terms.len();
-        let components = product(self.whitening().transpose(), overlaps);
-        let explained = product(self.whitening(), components.as_ref());
-        let novel = mean_square - components.squared_norm_l2();
-        let stable = novel * self.max_inflation > 1.0 + explained.squared_norm_l2();
-        if stable {
-            let scale = novel.sqrt().recip();
-            (0..count).for_each(|i| self.whitening[(i, count)] = -scale * explained[(i, 0)]);
-            self.whitening[(count, count)] = scale;
-            self.terms.push(term.clone());
-        }
-        stable
-    }
-
-    /// The least-squares coefficients of each column of `values`, with a row for each term.
-    pub(super) fn solve(&self, design: &Design, values: MatRef<f64>) -> Mat<f64> {
-        let projection = design.project(&self.terms, values.subrows(0, self.samples));
-        let components = product(self.whitening().transpose(), projection.as_ref());
-        product(self.whitening(), components.as_ref())
-    }
-
-    fn whitening(&self) -> MatRef<'_, f64> {
-        self.whitening.get(..self.terms.len(), ..self.terms.len())
-    }
-}
-
-fn product(left: MatRef<f64>, right: MatRef<f64>) -> Mat<f64> {
-    let mut product = Mat::zeros(left.nrows(), right.ncols());
-    matmul(&mut product, Accum::Replace, left, right, 1.0, Par::Seq);
-    product
 }

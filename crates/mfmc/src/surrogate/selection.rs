@@ -1,127 +1,214 @@
-//! The greedy choice of terms, stopped by the error on samples that are held out.
+//! The greedy choice of terms: orthogonal least squares, stopped by an information criterion.
 
 use std::collections::HashSet;
 
-use faer::{Mat, MatRef};
-
-use super::design::Design;
 use super::polynomials::Polynomials;
-use super::regression::Regression;
+use super::regression::{Novelty, Regression};
+use super::table::Table;
 use super::term::Term;
+use crate::linalg::long_dot;
 
-/// The most terms of a surrogate.
-const MAX_TERMS: usize = 1024;
-/// One sample in so many is held out.
-const HELD_OUT: usize = 5;
-/// The number of rounds without a better error that ends the search.
-const PATIENCE: usize = 4;
-/// The part of the best error that a round must go below to count as better.
-const PROGRESS: f64 = 0.99;
+/// The number of rounds without a better criterion that ends the search. Some functions gain
+/// nothing from a term until its neighbour is taken too.
+const PATIENCE: usize = 3;
+/// The degrees by which a term's neighbours lie above it. Two pass the gaps of an even or odd function.
+const STRIDE: usize = 2;
+/// The inflation beyond which a term is lost in the rounding of the others.
+const MAX_INFLATION: f64 = 1e8;
+/// The relative squared error that is only rounding.
+const ROUNDING: f64 = 1e-26;
+/// The most inputs whose products are all tried from the start, as their number is the square.
+const PAIRED_INPUTS: usize = 24;
 
-/// Terms with their coefficients, and their mean squared error on held-out samples.
-pub(super) struct Selected {
-    pub(super) terms: Vec<Term>,
-    pub(super) coefficients: Mat<f64>,
-    pub(super) error: f64,
-}
-
-/// A search for the terms that explain `values`, which have a row for each sample.
+/// A search for the terms that explain some outputs, each beside its own regressors.
 pub(super) struct Search<'a> {
     pub(super) families: &'a [Polynomials],
-    pub(super) design: Design<'a>,
-    pub(super) values: MatRef<'a, f64>,
-    pub(super) max_inflation: f64,
+    pub(super) table: Table<'a>,
+    /// Centred columns: each output, followed by its regressors.
+    pub(super) residuals: Vec<f64>,
+    /// Their variances.
+    pub(super) variances: Vec<f64>,
+    /// The number of columns of one output.
+    pub(super) width: usize,
+    pub(super) most_terms: usize,
+    /// Whether the terms are orthonormal under the inputs' distribution.
+    pub(super) is_orthonormal: bool,
+    /// The summed inflation of the functions taken.
+    pub(super) inflation: f64,
 }
 
 impl Search<'_> {
-    /// Adds terms in rounds until the held-out error is within `tolerance` or stops falling, and
-    /// then fits the best round's terms to all the samples.
-    pub(super) fn run(mut self, tolerance: f64) -> Selected {
-        let samples = self.values.nrows();
-        let fitted = samples - samples.div_ceil(HELD_OUT);
-        let most = MAX_TERMS.min(fitted / 2);
-        let mut regression = Regression::new(fitted, self.max_inflation);
-        let mut offered = vec![Term::default()];
-        let mut tried = HashSet::new();
-        let (mut best_count, mut error, mut idle_rounds) = (1, f64::INFINITY, 0);
-        while !offered.is_empty() {
-            regression.extend(&self.design, &offered);
-            tried.extend(offered);
-            let terms = &regression.terms;
-            let coefficients = regression.solve(&self.design, self.values);
-            let residuals = self.design.residuals(terms, coefficients.as_ref(), self.values);
-            let (residuals, held_out) = residuals.split_at_row(fitted);
-            idle_rounds += 1;
-            if mean_square(held_out) < PROGRESS * error {
-                (best_count, error, idle_rounds) = (terms.len(), mean_square(held_out), 0);
-            }
-            if error <= tolerance || idle_rounds == PATIENCE {
-                break;
-            }
-            let neighbours = self.neighbours(terms, coefficients.as_ref(), &tried);
-            offered = self.by_promise(neighbours, residuals);
-            offered.truncate((terms.len() / 3).max(2).min(most - terms.len()));
-        }
-        let mut refit = Regression::new(samples, self.max_inflation);
-        refit.extend(&self.design, &regression.terms[..best_count]);
-        let coefficients = refit.solve(&self.design, self.values);
-        Selected { terms: refit.terms, coefficients, error }
-    }
-
-    /// The untried terms just above those in use, from the weightiest down, and then the products of
-    /// two inputs. A step of two degrees lets the search pass the gaps of an even or odd function.
-    fn neighbours(
-        &self,
-        terms: &[Term],
-        coefficients: MatRef<f64>,
-        tried: &HashSet<Term>,
-    ) -> Vec<Term> {
-        let inputs = self.families.len();
-        let weight = |i: usize| if i == 0 { f64::MAX } else { coefficients.row(i).norm_l2() };
-        let mut parents = descending(terms.to_vec(), weight);
-        let varying = (0..inputs).filter(|&input| !self.families[input].steps.is_empty());
-        parents.extend(varying.map(|input| Term::default().raised(input, 1)));
-
-        let enough = 2 * inputs + self.values.nrows().clamp(256, 4096);
-        let (mut neighbours, mut seen) = (Vec::new(), HashSet::new());
-        for parent in &parents {
-            for (input, family) in self.families.iter().enumerate() {
-                let degree = parent.degree(input);
-                let stride = if degree > 0 || parent.0.len() <= 1 { 2 } else { 1 };
-                let rises = 1..=stride.min(family.steps.len().saturating_sub(degree));
-                let raised = rises.map(|rise| parent.raised(input, rise));
-                neighbours.extend(raised.filter(|t| !tried.contains(t) && seen.insert(t.clone())));
-            }
-            if neighbours.len() >= enough {
-                break;
-            }
-        }
-        neighbours
-    }
-
-    /// Orders terms by t² − 2 ln m, where t is a term's t statistic against the residuals and m the
-    /// number of terms as simple as it. Among m useless terms the largest t² is about 2 ln m.
-    fn by_promise(&mut self, terms: Vec<Term>, residuals: MatRef<f64>) -> Vec<Term> {
-        self.design.prepare(&terms);
-        let projection = self.design.project(&terms, residuals);
-        let noise = mean_square(residuals) / residuals.nrows() as f64;
-        let promise = |(i, term): (usize, &Term)| {
-            let explained = projection.row(i).squared_norm_l2() / self.design.mean_square(term);
-            explained - 2.0 * noise * term.complexity(self.families.len())
+    /// Each round screens a pool of terms by their correlation with the errors, and chooses among
+    /// the best by what is new in them. The neighbours of a chosen term join the pool.
+    ///
+    /// The criterion is n ln of the error to expect on new samples, RSS (n + I) / (n − p)², where I is
+    /// the summed inflation (Chapelle, Vapnik and Bengio 2002). To that each term adds 2 ln m if it is
+    /// one of m as simple: the largest t² among m useless terms (Foster and George 1994).
+    pub(super) fn run(mut self) -> Regression {
+        let (n, inputs) = (self.residuals.len() / self.variances.len(), self.families.len());
+        let mut regression = Regression::new(n);
+        let mut errors = vec![0.0; self.residuals.len() / self.width];
+        let mut squares = self.errors(&regression, &mut errors);
+        let (first, regressors) = (errors.len() as f64, self.width - 1);
+        let fit = |squares: f64, terms: usize, inflation: f64| {
+            let freedom = n.saturating_sub(terms + regressors).max(1) as f64;
+            n as f64
+                * (squares.max(ROUNDING * first) * (n as f64 + inflation) / (freedom * freedom))
+                    .ln()
         };
-        let promises: Vec<f64> = terms.iter().enumerate().map(promise).collect();
-        descending(terms, |i| promises[i])
+        let mut pool = self.first_terms();
+        let mut seen: HashSet<Term> = pool.iter().cloned().collect();
+        let (mut best, mut best_count, mut penalty, mut idle) = (fit(squares, 1, 0.0), 1, 0.0, 0);
+        let most_terms = self.most_terms;
+        let goes_on =
+            move |squares: f64, terms: usize| squares > ROUNDING * first && terms < most_terms;
+        while idle < PATIENCE && !pool.is_empty() && goes_on(squares, regression.terms.len()) {
+            idle += 1;
+            let known = regression.terms.len();
+            let mut shortlist = self.shortlist(&mut pool, &regression, &errors, squares);
+            while goes_on(squares, regression.terms.len()) {
+                let Some(place) = self.most_promising(&mut shortlist, &errors, squares) else {
+                    break;
+                };
+                let taken = shortlist.swap_remove(place);
+                penalty += 2.0 * taken.term.complexity(inputs);
+                self.inflation +=
+                    self.excess(taken.inflation(long_dot(&taken.values, &taken.values)));
+                let neighbours = self.neighbours(&taken.term, STRIDE);
+                pool.extend(neighbours.filter(|term| seen.insert(term.clone())));
+                regression.take(taken, &mut shortlist, &mut self.residuals);
+                squares = self.errors(&regression, &mut errors);
+                let criterion = fit(squares, regression.terms.len(), self.inflation) + penalty;
+                if criterion < best {
+                    (best, best_count, idle) = (criterion, regression.terms.len(), 0);
+                } else if regression.terms.len() > best_count.max(known) {
+                    break;
+                }
+            }
+            pool.extend(shortlist.into_iter().map(|novelty| novelty.term));
+            if idle == 1 {
+                // The way to a term that matters may lead through one that does not.
+                let first = regression.terms.iter().take(PAIRED_INPUTS.pow(2) / inputs / 2);
+                let further = first.flat_map(|term| self.neighbours(term, 2 * STRIDE));
+                pool.extend(further.filter(|term| seen.insert(term.clone())));
+            }
+        }
+        if std::env::var("D").is_ok() {
+            eprintln!(
+                "n {n} reg {regressors} terms {best_count}/{} err {:.2e} pool {}",
+                regression.terms.len(),
+                squares / first,
+                pool.len()
+            );
+        } // DEBUG
+        regression.truncate(best_count);
+        regression
     }
-}
 
-/// The terms, from the greatest to the least value of a key of their indices.
-fn descending(terms: Vec<Term>, key: impl Fn(usize) -> f64) -> Vec<Term> {
-    let mut keyed: Vec<_> = terms.into_iter().enumerate().map(|(i, term)| (key(i), term)).collect();
-    keyed.sort_by(|a, b| b.0.total_cmp(&a.0));
-    keyed.into_iter().map(|(_, term)| term).collect()
-}
+    /// Writes each output's errors in its own standard deviations, and returns their sum of squares.
+    fn errors(&self, regression: &Regression, errors: &mut [f64]) -> f64 {
+        let n = self.residuals.len() / self.variances.len();
+        let outputs = self.residuals.chunks(n * self.width).zip(self.variances.chunks(self.width));
+        for ((columns, variances), errors) in outputs.zip(errors.chunks_mut(n)) {
+            regression.slopes(columns, variances, errors);
+            let scale = variances[0].sqrt().recip();
+            errors.iter_mut().for_each(|error| *error *= scale);
+        }
+        long_dot(errors, errors)
+    }
 
-/// The mean over the rows of the sum of squares.
-pub(super) fn mean_square(values: MatRef<f64>) -> f64 {
-    values.squared_norm_l2() / values.nrows() as f64
+    /// The first degrees of each input, and the products of two.
+    fn first_terms(&self) -> Vec<Term> {
+        let singles = Vec::from_iter(self.neighbours(&Term::default(), STRIDE));
+        let mut terms = singles.clone();
+        if self.families.len() <= PAIRED_INPUTS {
+            for single in &singles {
+                let own = single.0[0];
+                let is_first = |term: &Term| match term.0[..] {
+                    [only] => own.degree == 2 && only.degree > 2,
+                    [a, b] => a == own && a.degree + b.degree == 2,
+                    _ => false,
+                };
+                terms.extend(self.neighbours(single, STRIDE).filter(is_first));
+            }
+        }
+        terms
+    }
+
+    /// The terms that are at most so many degrees above one, in one input.
+    fn neighbours(&self, term: &Term, stride: usize) -> impl Iterator<Item = Term> {
+        self.families.iter().enumerate().flat_map(move |(input, family)| {
+            let room = family.steps.len().saturating_sub(term.degree(input));
+            (1..=room.min(stride)).map(move |rise| term.raised(input, rise))
+        })
+    }
+
+    /// The part of an inflation that is more than a stable term's, if the terms can tell.
+    fn excess(&self, inflation: f64) -> f64 {
+        if self.is_orthonormal { (inflation - 1.0).max(0.0) } else { 0.0 }
+    }
+
+    /// About what a term with these values, whose sum of squares is `length`, takes off the criterion.
+    fn promise(
+        &self,
+        term: &Term,
+        (values, length): (&[f64], f64),
+        errors: &[f64],
+        squares: f64,
+    ) -> f64 {
+        let each = errors.chunks_exact(values.len()).map(|errors| long_dot(values, errors).powi(2));
+        let left = (1.0 - each.sum::<f64>() / length / squares).max(f64::EPSILON);
+        -(values.len() as f64) * left.ln() - 2.0 * term.complexity(self.families.len())
+    }
+
+    /// Takes the most promising terms out of the pool, and drops the least if it has grown large.
+    fn shortlist(
+        &mut self,
+        pool: &mut Vec<Term>,
+        regression: &Regression,
+        errors: &[f64],
+        squares: f64,
+    ) -> Vec<Novelty> {
+        let n = self.residuals.len() / self.variances.len();
+        let mut values = vec![0.0; n];
+        let mut ranked = Vec::with_capacity(pool.len());
+        for term in pool.drain(..) {
+            self.table.fill(&term, &mut values);
+            let length = long_dot(&values, &values).max(n as f64);
+            ranked.push((self.promise(&term, (&values, length), errors, squares), term));
+        }
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        // These sizes trade the number of rounds against the work of each.
+        ranked.truncate(2 * self.families.len() + n.clamp(256, 4096));
+        let mut ranked = ranked.into_iter().map(|(_, term)| term);
+        let terms = Vec::from_iter(ranked.by_ref().take(regression.terms.len().clamp(16, 96)));
+        pool.extend(ranked);
+        let mut columns = vec![0.0; n * terms.len()];
+        for (term, values) in terms.iter().zip(columns.chunks_exact_mut(n)) {
+            self.table.fill(term, values);
+        }
+        regression.novelties(terms, columns)
+    }
+
+    /// Drops the terms that are nothing new, and finds the best of the others.
+    fn most_promising(
+        &self,
+        list: &mut Vec<Novelty>,
+        errors: &[f64],
+        squares: f64,
+    ) -> Option<usize> {
+        let mut promises = Vec::with_capacity(list.len());
+        list.retain(|novelty| {
+            let Novelty { term, values, .. } = novelty;
+            let length = long_dot(values, values);
+            let (inflation, n) = (novelty.inflation(length), values.len() as f64);
+            let cost = n * (self.excess(inflation) / (n + self.inflation)).ln_1p();
+            let is_stable = inflation < MAX_INFLATION;
+            promises.extend(
+                is_stable.then(|| self.promise(term, (values, length), errors, squares) - cost),
+            );
+            is_stable
+        });
+        (0..promises.len()).max_by(|&a, &b| promises[a].total_cmp(&promises[b]))
+    }
 }

@@ -41,6 +41,11 @@ pub(crate) fn all<M: Model>(models: &[M]) -> Models<'_> {
     Models::new(&models.iter().map(|model| model as &dyn Model).collect::<Vec<_>>()).unwrap()
 }
 
+/// A study on independent random samples, which has no surrogate.
+pub(crate) fn random(inputs: &Inputs) -> Study<'_> {
+    Study { sampling: mfmc::Sampling::Random, ..Study::new(inputs) }
+}
+
 pub(crate) fn run(study: &Study, models: &[&dyn Model], goal: Goal) -> mfmc::Result<Results> {
     study.run(&Models::new(models)?, goal)
 }

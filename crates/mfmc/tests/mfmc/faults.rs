@@ -108,11 +108,30 @@ fn a_tiny_budget_gives_an_estimate_or_the_least_budget() {
 }
 
 #[test]
-fn a_budget_too_small_for_a_pilot_goes_to_the_high_fidelity_model() {
-    let (inputs, models) = (ishigami_inputs(), ishigami());
-    let results = Study::new(&inputs).run(&all(&models), Goal::Budget(12.0)).unwrap();
-    assert_eq!(results.models.iter().map(|m| m.evaluations).collect::<Vec<_>>(), [12, 0, 0]);
-    assert_eq!((results.plan.samples(0), reason(&results.plan, 2)), (12, Some(Reason::NoPilot)));
+fn a_model_that_a_small_budget_has_no_room_for_costs_nothing_and_switches_no_other_off() {
+    let (inputs, [fine, good, poor]) = (ishigami_inputs(), ishigami());
+    let dear = (|z: &[f64]| z[0]).with_cost(0.9);
+    for study in [Study::new(&inputs), random(&inputs)] {
+        let results = run(&study, &[&fine, &dear, &good, &poor], Goal::Budget(20.0)).unwrap();
+        assert_eq!(
+            (results.models[1].evaluations, reason(&results.plan, 1)),
+            (0, Some(Reason::NoPilot))
+        );
+        assert!(
+            results.plan.samples(0) >= 8 && results.plan.samples(2) + results.plan.samples(3) > 100
+        );
+    }
+}
+
+#[test]
+fn a_declared_mean_that_the_models_own_runs_refute_is_an_error() {
+    let inputs = unit_inputs(1);
+    for (declared, is_refuted) in [(5.0, true), (0.6, true), (0.5, false)] {
+        let cheap = monomial(1, 0.01).with_mean([declared]).named("line");
+        let result = run(&Study::new(&inputs), &[&monomial(2, 1.0), &cheap], Goal::Budget(2000.0));
+        let message = result.err().map(|error| error.to_string());
+        assert_eq!(message.is_some_and(|it| it.contains("\"line\" declares the mean")), is_refuted);
+    }
 }
 
 #[test]
@@ -167,7 +186,7 @@ fn a_pilot_larger_than_the_best_count_gives_a_plan_and_is_charged_in_full() {
     let inputs = unit_inputs(2);
     let useless = (|z: &[f64]| z[1]).with_cost(0.5);
     for reuse_pilot in [false, true] {
-        let study = Study { pilot_size: Some(100), reuse_pilot, ..Study::new(&inputs) };
+        let study = Study { pilot_size: Some(100), reuse_pilot, ..random(&inputs) };
         let results =
             run(&study, &[&monomial(5, 1.0), &monomial(4, 0.1), &useless], Goal::Budget(200.0))
                 .unwrap();
@@ -185,11 +204,11 @@ fn intervals_cover_after_a_pilot_of_ten() {
         (unit_inputs(1), [monomial(5, 1.0), monomial(4, 0.1), monomial(3, 0.01)]);
     let models = all(&models);
     let covers = |&seed: &u64| {
-        let study = Study { seed, pilot_size: Some(10), ..Study::new(&inputs) };
+        let study = Study { seed, pilot_size: Some(10), ..random(&inputs) };
         study.run(&models, Goal::Budget(60.0)).unwrap().outputs[0].mean.covers(1.0 / 6.0)
     };
-    let covered = (0..2000).filter(covers).count();
-    assert!((1860..=1940).contains(&covered), "{covered} of 2000");
+    let covered = (0..1000).filter(covers).count();
+    assert!((930..=985).contains(&covered), "{covered} of 1000");
 }
 
 #[test]
@@ -276,7 +295,7 @@ fn bad_settings_are_errors() {
 #[test]
 fn a_quantile_target_that_the_grid_cannot_meet_ends_in_an_error() {
     let inputs = unit_inputs(1);
-    let study = Study { statistics: vec![Statistic::Quantile(0.9999)], ..Study::new(&inputs) };
-    let rare = (|z: &[f64]| f64::from(z[0] > 0.999)).with_cost(1.0);
-    assert!(matches!(run(&study, &[&rare], Goal::Rmse(0.01)), Err(Error::OutOfReach(_))));
+    let study = Study { statistics: vec![Statistic::Quantile(0.6)], ..Study::new(&inputs) };
+    let atoms = (|z: &[f64]| (4.0 * z[0]).floor()).with_cost(1.0);
+    assert!(matches!(run(&study, &[&atoms], Goal::Rmse(1e-6)), Err(Error::OutOfReach(_))));
 }

@@ -89,15 +89,20 @@ proptest! {
             };
             model.with_cost(0.01)
         };
-        let diverged = run(&study, &[&fine, &cheap(garbage)], Goal::Budget(300.0)).unwrap();
+        let (faulty, goal) = (cheap(garbage), Goal::Budget(300.0));
+        let diverged = run(&study, &[&fine, &faulty], goal).unwrap();
         prop_assert_eq!(diverged.models[1].evaluations, runs.load(Ordering::Relaxed));
         prop_assert_eq!(diverged.models[1].failures, failures.load(Ordering::Relaxed));
         prop_assert!(diverged.plan.samples(1) > 0);
 
-        let patched = cheap(diverged.pilot.medians(1)[0]);
-        let models = mfmc::Models::new(&[&fine, &patched]).unwrap();
-        let replaced = study.execute(&models, &diverged.pilot, &diverged.plan).unwrap();
-        prop_assert_eq!(replaced.outputs[0].mean.estimate, diverged.outputs[0].mean.estimate);
+        let models = mfmc::Models::new(&[&fine, &faulty]).unwrap();
+        let pilot = study.pilot(&models, 30).unwrap();
+        let (plan, patched) = (study.plan(&pilot, goal).unwrap(), cheap(pilot.medians(1)[0]));
+        let mean = |models: &mfmc::Models| {
+            study.execute(models, &pilot, &plan).unwrap().outputs[0].mean.estimate
+        };
+        let (diverged, replaced) = (mean(&models), mean(&mfmc::Models::new(&[&fine, &patched]).unwrap()));
+        prop_assert!((replaced - diverged).abs() < 1e-14);
     }
 
     #[test]
@@ -108,7 +113,7 @@ proptest! {
         budget in 100.0..1000.0,
     ) {
         let inputs = unit_inputs(2);
-        let study = Study { seed, statistics: vec![statistic], planner, ..Study::new(&inputs) };
+        let study = Study { seed, statistics: vec![statistic], planner, ..random(&inputs) };
         let run = |shift, scale, price: f64| {
             study.run(&all(&ensemble(shift, scale, price)), Goal::Budget(price * budget)).unwrap()
         };

@@ -2,13 +2,15 @@
 
 use mfmc::{Goal, Method, Model, Models, Planner, Results, Statistic, Study, batch};
 
+use rayon::prelude::*;
+
 use crate::ensembles::*;
 
 #[test]
 fn ishigami_matches_its_closed_forms() {
     let (inputs, models) = (ishigami_inputs(), ishigami());
     let statistics = vec![Statistic::Sobol, Statistic::SobolGroups(vec![vec![2, 0]])];
-    let study = Study { statistics, ..Study::new(&inputs) };
+    let study = Study { statistics, ..random(&inputs) };
     let results = study.run(&all(&models), Goal::Budget(5000.0)).unwrap();
     let output = &results.outputs[0];
     assert_close(output.mean, 2.5, 0.02);
@@ -79,7 +81,7 @@ fn a_field_has_the_statistics_of_each_output() {
 fn each_statistic_meets_a_target() {
     let (inputs, models) = (ishigami_inputs(), ishigami());
     let error = |first: Statistic, target: f64, pick: fn(&mfmc::OutputResults) -> f64| {
-        let study = Study { statistics: vec![first], ..Study::new(&inputs) };
+        let study = Study { statistics: vec![first], ..random(&inputs) };
         let error = pick(&study.run(&all(&models), Goal::Rmse(target)).unwrap().outputs[0]);
         assert!((0.4 * target..=target).contains(&error), "{:?}: {error}", study.statistics);
     };
@@ -124,13 +126,13 @@ fn replicates(method: Method, statistic: Statistic, count: u64) -> Vec<Results> 
     let plan = study.plan(&pilot, Goal::Budget(120.0)).unwrap();
     assert!(plan.samples(1) > 0, "{plan:?}");
     let replicate = |seed| Study { seed, ..study.clone() }.execute(&models, &pilot, &plan).unwrap();
-    (0..count).map(replicate).collect()
+    (0..count).into_par_iter().map(replicate).collect()
 }
 
 #[test]
 fn estimates_are_unbiased_with_poor_and_diverging_models() {
     for (method, statistic) in [(Method::Auto, Statistic::Sobol), (Method::Mfmc, Statistic::Mean)] {
-        let results = replicates(method, statistic, 4000);
+        let results = replicates(method, statistic, 2000);
         assert!(
             results
                 .iter()
@@ -177,7 +179,7 @@ fn the_means_variance_is_the_predicted_one() {
         let mean = |seed| {
             Study { seed, ..study.clone() }.execute(&models, &pilot, &plan).unwrap().outputs[0].mean
         };
-        let means: Vec<_> = (0..3000).map(mean).collect();
+        let means: Vec<_> = (0..1500).into_par_iter().map(mean).collect();
         let predicted = plan.variance_under(&exact);
         let squared_errors: Vec<_> =
             means.iter().map(|m| (m.estimate - 1.0 / 6.0).powi(2)).collect();

@@ -1,0 +1,204 @@
+//! The jumps of each model in one output, and what they mean for each feature of it.
+
+use super::jumps::{Jump, find};
+use super::parts::{Part, largest};
+use super::samples::Samples;
+use crate::covariance::{Covariance, is_usable};
+use crate::points::Design;
+use crate::statistics::{Columns, Tail, View};
+
+/// The error of a diverged run's stand-in, in standard deviations. Models diverge in the tails.
+const STAND_IN_ERROR: f64 = 3.0;
+/// The number of high-fidelity samples on each side of a threshold that show how the models agree
+/// near it. With fewer than `FEW_EVENTS` on one side, nothing is known of that.
+const NEIGHBOURS: usize = 8;
+pub(super) const FEW_EVENTS: usize = 5;
+/// The factor on a rate that is measured on so few samples, or only roughly known.
+const MARGIN: f64 = 2.0;
+
+/// The jumps of one model that count where it leads a group, and where it is a regressor.
+#[derive(Clone, Default)]
+pub(super) struct Jumps {
+    pub(super) as_leader: Vec<Jump>,
+    pub(super) as_regressor: Vec<Jump>,
+    /// What counts in either place if its surrogates are used.
+    pub(super) of_surrogates: Option<Jump>,
+}
+
+/// One output of a study's parts.
+pub(super) struct Output<'a> {
+    pub(super) samples: &'a Samples<'a>,
+    pub(super) parts: &'a [Part<'a>],
+    pub(super) index: usize,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn view(&self, model: usize, columns: &'a Columns) -> View<'a> {
+        let (output, frames) = (self.index, &self.samples.frames);
+        View { columns, output, frame: &frames[model][output], high_fidelity: &frames[0][output] }
+    }
+
+    /// The parts that have a model, each with its place in them.
+    fn having(&self, model: usize) -> impl Iterator<Item = (&'a Part<'a>, usize)> {
+        self.parts.iter().filter_map(move |part| Some((part, part.series.member(model)?)))
+    }
+
+    /// A model's jumps in the output itself, whose covariance is given.
+    pub(super) fn jumps(&self, model: usize, covariance: &Covariance) -> Jumps {
+        let at = |columns: &'a Columns| columns.at(self.index, Design::A);
+        let fitted =
+            || self.having(model).filter_map(|(p, m)| Some((&p.runs[m], p.fits[m].as_ref()?)));
+        let values = Vec::from_iter(fitted().flat_map(|(runs, _)| at(runs)).copied());
+        let fits = Vec::from_iter(fitted().flat_map(|(_, fit)| at(fit)).copied());
+        let steps = if values.is_empty() {
+            find(
+                &Vec::from_iter(self.having(model).flat_map(|(p, m)| at(&p.runs[m])).copied()),
+                None,
+            )
+        } else {
+            find(&values, Some(&fits))
+        };
+        // Random samples show a leader's own jumps in their variance. Scrambles may all agree on them.
+        let is_scrambled = self.having(model).any(|(part, _)| part.series.is_scrambled());
+        let mut as_leader = if is_scrambled { steps.clone() } else { Vec::new() };
+        let mut as_regressor = steps;
+        if model == 0 {
+            as_leader.extend((1..covariance.models()).flat_map(|cheap| self.at_outliers(cheap)));
+            as_leader.extend(self.samples.misses.iter().map(|of_probe| of_probe[self.index]));
+        } else {
+            let size = STAND_IN_ERROR * covariance.variance(model).sqrt();
+            as_regressor.push(self.rare(model, size, self.samples.failures(model)));
+        }
+        // Surrogates that differ more than they miss the samples do so where no sample has been.
+        let of_surrogates = (!values.is_empty()).then(|| {
+            let misses = values.iter().zip(&fits).map(|(value, fit)| (value - fit).powi(2));
+            let seen = misses.filter(|miss| !miss.is_nan()).sum::<f64>() / values.len() as f64;
+            let (spread, runs) = self.samples.surrogates.spread(model, self.index);
+            let runs = runs.max(1) as f64;
+            Jump { size: ((spread - seen).max(0.0) * runs).sqrt(), probability: runs.recip() }
+        });
+        Jumps { as_leader, as_regressor, of_surrogates }
+    }
+
+    /// A jump that a model makes in so many of its runs.
+    fn rare(&self, model: usize, size: f64, runs: u64) -> Jump {
+        let samples = self.samples.runs(model) / self.samples.design.count() as u64;
+        Jump { size, probability: MARGIN * runs as f64 / samples.max(1) as f64 }
+    }
+
+    /// What the high-fidelity model does, or might do, where a cheap one is out of range.
+    fn at_outliers(&self, cheap: usize) -> Vec<Jump> {
+        let (verdict, output) = (&self.samples.verdicts[cheap], self.index);
+        let (outliers, median) = (&verdict.outliers, self.samples.guards[0].medians[output]);
+        let nearest = outliers.nearest.as_ref().map_or(1.0, |suspect| suspect.ratio);
+        let mut jumps = Vec::new();
+        for check in &verdict.checked {
+            let value = check.high_fidelity.as_ref().map(|row| row[output]);
+            let distance =
+                (value.filter(|&value| is_usable(value)).unwrap_or(median) - median).abs();
+            jumps.push(match check.ratio.is_finite() {
+                // True values that go on from those in range are a tail, and only a gap is a jump.
+                true if verdict.is_trusted => {
+                    self.rare(cheap, distance * (nearest - 1.0) / check.ratio, outliers.far_out)
+                }
+                true => self.rare(cheap, distance, outliers.far_out),
+                false => self.rare(cheap, distance, outliers.diverged),
+            });
+        }
+        // Far-out values that nothing has checked may be true, unless the model is known to diverge.
+        let is_open = !verdict.is_trusted && verdict.checked.is_empty() && outliers.diverged == 0;
+        if let Some(suspect) = outliers.nearest.as_ref().filter(|it| is_open && it.output == output)
+        {
+            let guards = &self.samples.guards;
+            let size = suspect.ratio * guards[0].reaches[output];
+            jumps.push(self.rare(cheap, size, outliers.far_out));
+        }
+        jumps
+    }
+
+    /// The number of high-fidelity samples on the rarer side of a threshold, of how many, and the
+    /// window that holds its neighbours.
+    pub(super) fn window(&self, threshold: f64) -> (usize, usize, [f64; 2]) {
+        let excesses =
+            self.having(0).flat_map(|(p, m)| self.view(0, &p.runs[m]).excesses(threshold));
+        let (above, below): (Vec<f64>, Vec<f64>) =
+            excesses.filter(|x| !x.is_nan()).partition(|&x| x > 0.0);
+        let (events, samples) = (above.len().min(below.len()), above.len() + below.len());
+        let end = |mut side: Vec<f64>| {
+            let rank = side.len().min(NEIGHBOURS).checked_sub(1);
+            let by_distance = |a: &f64, b: &f64| a.abs().total_cmp(&b.abs());
+            threshold + rank.map_or(0.0, |rank| *side.select_nth_unstable_by(rank, by_distance).1)
+        };
+        (events, samples, [below, above].map(end))
+    }
+
+    /// A model's jumps in a feature of a tail, for which a disagreement has this `size`.
+    ///
+    /// A group seldom sees its models disagree about the threshold itself. How often they would is
+    /// measured by the average over the thresholds in the window.
+    pub(super) fn in_tail(
+        &self,
+        (model, size): (usize, f64),
+        (tail, window): (Tail, Option<[f64; 2]>),
+        (jumps, std_dev): (&Jumps, f64),
+        with_surrogate: bool,
+    ) -> Jumps {
+        let rate =
+            window.zip(largest(self.parts, model, |_| true)).map(|(window, (part, member))| {
+                let (mut rate, part) = (1f64, &self.parts[part]);
+                let costs = self.samples.pilot.costs();
+                let is_cheaper =
+                    |other: usize| other != 0 && (model == 0 || costs[other] < costs[model]);
+                let own = ramp(self.view(model, &part.runs[member]), window);
+                let others = part
+                    .series
+                    .models
+                    .iter()
+                    .zip(&part.runs)
+                    .filter(|(other, _)| is_cheaper(**other));
+                let surrogate =
+                    part.fits[member].iter().filter(|_| with_surrogate).map(|fit| (&model, fit));
+                for (&other, columns) in others.chain(surrogate) {
+                    let theirs = ramp(self.view(other, columns), window);
+                    let apart =
+                        own.iter().zip(theirs).map(|(a, b)| (a - b).abs()).filter(|x| !x.is_nan());
+                    rate = rate.min(MARGIN * apart.sum::<f64>() / own.len() as f64);
+                }
+                rate
+            });
+        // A jump of the output crosses the threshold about as often as it is large.
+        let crossing = |jump: &Jump| match tail.is_step {
+            true => Jump { size: (jump.size / std_dev).min(1.0), ..*jump },
+            false => *jump,
+        };
+        let mut as_leader = Vec::from_iter(jumps.as_leader.iter().map(crossing));
+        as_leader.push(Jump { size, probability: rate.unwrap_or(1.0) });
+        Jumps {
+            as_leader,
+            as_regressor: jumps.as_regressor.iter().map(crossing).collect(),
+            of_surrogates: None,
+        }
+    }
+}
+
+/// The share of the thresholds in a window that each sample lies above.
+fn ramp(view: View, [low, high]: [f64; 2]) -> Vec<f64> {
+    let share =
+        |(a, b): (f64, f64)| if a > b { (a / (a - b)).clamp(0.0, 1.0) } else { f64::from(a > 0.0) };
+    view.excesses(low).zip(view.excesses(high)).map(share).collect()
+}
+
+impl Jumps {
+    /// The jumps in a feature that changes so many times as much as the output.
+    pub(super) fn scaled(&self, factor: f64, with_surrogates: bool) -> Self {
+        let further = self.of_surrogates.filter(|_| with_surrogates);
+        let scaled = |list: &[Jump]| {
+            list.iter().chain(&further).map(|it| Jump { size: factor * it.size, ..*it }).collect()
+        };
+        Self {
+            as_leader: scaled(&self.as_leader),
+            as_regressor: scaled(&self.as_regressor),
+            of_surrogates: None,
+        }
+    }
+}

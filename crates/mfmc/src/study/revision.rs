@@ -1,0 +1,114 @@
+//! The choice of the groups that go on, and of their counts, in the light of the samples so far.
+
+use crate::estimate::Samples;
+use crate::ids::{ModelSet, Sampling, Stream};
+use crate::plan::{Allocation, Forecast, Limit, Method, Slot, by_cost};
+use crate::points::REPLICATES;
+
+/// The factor by which a change of groups must promise to do better. A forecast is no more exact.
+const IMPROVEMENT: f64 = 1.02;
+
+/// The samples that are enough for a cheap group to look for rare values.
+const MAX_EXPLORED: f64 = 2048.0;
+
+/// A study's samples, with what they forecast.
+pub(super) struct Revision<'a> {
+    pub(super) samples: &'a Samples<'a>,
+    pub(super) forecast: &'a Forecast,
+    /// The cost of one sample of each model.
+    pub(super) costs: &'a [f64],
+    pub(super) min_samples: u64,
+    /// Whether groups must grow until their variances can be believed.
+    pub(super) settles: bool,
+    /// The cost that the cheap groups share at least, to look for values that few samples miss.
+    pub(super) explored: f64,
+}
+
+impl<'a> Revision<'a> {
+    /// The series that count, of which those of the `open` groups may grow. Missing ones are added.
+    pub(super) fn allocation(&self, open: &[ModelSet]) -> Allocation<'a> {
+        let rules = self.samples.rules;
+        let mut slots = self.samples.slots();
+        let order = by_cost(self.costs);
+        for &models in open {
+            let stream = Stream::production(models).with(rules.sampling);
+            let place = slots.iter().position(|slot| slot.stream == stream).unwrap_or_else(|| {
+                slots.push(Slot { models, stream, samples: 0, least: None });
+                slots.len() - 1
+            });
+            let leader =
+                order.iter().rfind(|&&model| models.contains(model)).expect("it has a model");
+            let mut settled = if self.settles { self.forecast.trends[*leader].least } else { 0 };
+            if *leader > 0 {
+                let cost: f64 = models.iter().map(|model| self.costs[model]).sum();
+                let share = self.explored / (open.len() - 1).max(1) as f64;
+                settled = settled.max((share / cost).min(MAX_EXPLORED) as u64);
+            }
+            let whole = if rules.sampling == Sampling::Sobol && slots[place].samples == 0 {
+                REPLICATES as u64
+            } else {
+                0
+            };
+            slots[place].least = Some(self.min_samples.max(settled).max(whole));
+        }
+        Allocation { forecast: self.forecast, method: rules.method, costs: self.costs, slots }
+    }
+
+    /// The lists of groups worth comparing: those that are open, the `ideal` ones for the models'
+    /// own covariance, a mixture that keeps the high-fidelity samples in one net, and plain sampling.
+    pub(super) fn lists(
+        &self,
+        open: &[ModelSet],
+        ideal: Option<Vec<ModelSet>>,
+    ) -> Vec<Vec<ModelSet>> {
+        let mut lists = vec![open.to_vec()];
+        if matches!(self.samples.rules.method, Method::Mfmc | Method::Mlmc) {
+            return lists;
+        }
+        let has_ideal = ideal.is_some();
+        if let Some(ideal) = ideal {
+            let dear = open.iter().filter(|group| group.contains(0));
+            lists.push(
+                dear.chain(ideal.iter().filter(|group| !group.contains(0))).copied().collect(),
+            );
+            // A model that the pilot shows no use for runs no further.
+            let (pilot, used) = (self.samples.pilot.piloted(), ModelSet::union(&ideal));
+            lists.retain(|list| {
+                self.samples.series.len() > 1 || !list.contains(&pilot) || pilot == used
+            });
+            lists.push(ideal);
+        }
+        // What a surrogate leaves is forecast with the cheap models as its regressors.
+        if !has_ideal || !self.samples.rules.uses_surrogates {
+            lists.push(vec![ModelSet::HIGH_FIDELITY]);
+        }
+        lists.dedup();
+        lists
+    }
+
+    /// The list that does best within a limit, with its real counts. There is none if no list's
+    /// least counts can be paid for.
+    pub(super) fn best(
+        &self,
+        lists: Vec<Vec<ModelSet>>,
+        limit: Limit,
+    ) -> Option<(Vec<ModelSet>, Vec<f64>)> {
+        let mut best: Option<(f64, Vec<ModelSet>, Vec<f64>)> = None;
+        for list in lists {
+            let allocation = self.allocation(&list);
+            if matches!(limit, Limit::Cost(extra) if allocation.extra_cost(&allocation.lower()) > extra)
+            {
+                continue;
+            }
+            let counts = allocation.relax(limit);
+            let score = match limit {
+                Limit::Cost(_) => allocation.variance(&counts),
+                Limit::Variance(_) => allocation.extra_cost(&counts),
+            };
+            if best.as_ref().is_none_or(|best| IMPROVEMENT * score < best.0) {
+                best = Some((score, list, counts));
+            }
+        }
+        best.map(|(_, list, counts)| (list, counts))
+    }
+}

@@ -1,0 +1,111 @@
+//! The fit of an expansion to samples of a model, with other models as further regressors.
+
+use super::expansion::Expansion;
+use super::polynomials::Polynomials;
+use super::regression::Regression;
+use super::selection::Search;
+use super::table::Table;
+use crate::covariance::{is_rounding, mean};
+use crate::inputs::Inputs;
+use crate::linalg::{add_scaled, long_dot};
+
+/// The most inputs of a surrogate.
+pub(crate) const MAX_INPUTS: usize = 1000;
+/// The most outputs that have a say in the choice of terms, which all share. It bounds the work.
+const VOTERS: usize = 8;
+
+/// The polynomials of each input.
+pub(crate) struct Basis {
+    pub(super) families: Vec<Polynomials>,
+    independent: bool,
+}
+
+/// A model, as an expansion plus multiples of its regressors.
+pub(crate) struct Fit {
+    pub(crate) expansion: Expansion,
+    /// By regressor, then output.
+    pub(crate) slopes: Vec<Vec<f64>>,
+    /// The mean square of each output's expansion that lies beyond the samples.
+    pub(crate) unsampled: Vec<f64>,
+}
+
+impl Basis {
+    pub(crate) fn new(inputs: &Inputs) -> Self {
+        // A run of equal distributions shares the work.
+        let runs = inputs.distributions().chunk_by(|a, b| a == b);
+        let families = runs.flat_map(|run| vec![Polynomials::of(&run[0]); run.len()]).collect();
+        Self { families, independent: !inputs.is_correlated() }
+    }
+
+    /// Fits `columns`, which hold each output at the `samples`, followed by that of each regressor.
+    pub(crate) fn fit(
+        &self,
+        samples: &[&[f64]],
+        mut columns: Vec<f64>,
+        regressors: usize,
+        most_terms: usize,
+    ) -> Fit {
+        let (n, width) = (samples.len(), regressors + 1);
+        let (mut centres, mut variances) = (Vec::new(), Vec::new());
+        for column in columns.chunks_exact_mut(n) {
+            let centre = mean(column);
+            column.iter_mut().for_each(|value| *value -= centre);
+            if is_rounding((long_dot(column, column) / n as f64).sqrt(), centre) {
+                column.fill(0.0);
+            }
+            centres.push(centre);
+            variances.push(long_dot(column, column) / n as f64);
+        }
+        let regression = self.select(samples, &columns, &variances, width, most_terms);
+
+        let (mut parts, outputs) = (regression.project(&mut columns), variances.len() / width);
+        parts.iter_mut().zip(centres).for_each(|(part, centre)| part[0] += centre);
+        let mut coefficients = vec![0.0; regression.terms.len() * outputs];
+        let (mut slopes, mut left) = (vec![vec![0.0; outputs]; regressors], vec![0.0; n]);
+        let mut unsampled = vec![0.0; outputs];
+        for (output, parts) in parts.chunks_exact_mut(width).enumerate() {
+            let (own, others) = parts.split_first_mut().expect("an output has a column");
+            let columns = &columns[output * width * n..][..width * n];
+            let found =
+                regression.slopes(columns, &variances[output * width..][..width], &mut left);
+            for ((slope, other), slopes) in found.into_iter().zip(others).zip(&mut slopes) {
+                add_scaled(own, -slope, other);
+                slopes[output] = slope;
+            }
+            let slots = coefficients[output..].iter_mut().step_by(outputs);
+            slots.zip(regression.in_terms(own)).for_each(|(slot, coefficient)| *slot = coefficient);
+            unsampled[output] = if self.independent { regression.unsampled(own) } else { 0.0 };
+        }
+        let expansion =
+            Expansion::new(&self.families, self.independent, regression.terms, coefficients);
+        Fit { expansion, slopes, unsampled }
+    }
+
+    /// Chooses the terms, for some evenly spaced outputs that vary.
+    fn select(
+        &self,
+        samples: &[&[f64]],
+        columns: &[f64],
+        variances: &[f64],
+        width: usize,
+        most_terms: usize,
+    ) -> Regression {
+        let outputs = columns.chunks(samples.len() * width).zip(variances.chunks(width));
+        let varying = Vec::from_iter(outputs.filter(|(_, variances)| variances[0] > 0.0));
+        if varying.is_empty() {
+            return Regression::new(samples.len());
+        }
+        let voters = || varying.iter().rev().step_by(varying.len().div_ceil(VOTERS));
+        let search = Search {
+            families: &self.families,
+            table: Table::new(&self.families, samples),
+            residuals: voters().flat_map(|voter| voter.0).copied().collect(),
+            variances: voters().flat_map(|voter| voter.1).copied().collect(),
+            width,
+            most_terms: most_terms.min(samples.len() / 2),
+            is_orthonormal: self.independent,
+            inflation: 0.0,
+        };
+        search.run()
+    }
+}

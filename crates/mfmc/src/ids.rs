@@ -107,6 +107,8 @@ const PILOT: u64 = 1;
 const PRODUCTION: u64 = 2;
 const SCRAMBLED_PILOT: u64 = 3;
 const SCRAMBLED_PRODUCTION: u64 = 4;
+/// In these the tag names a proposal, as a sample has one point.
+const SHIFTED: u64 = 5;
 
 impl Stream {
     /// The random stream of the pilot.
@@ -143,7 +145,7 @@ impl Stream {
     /// How the stream's samples are placed.
     pub fn sampling(self) -> Sampling {
         match self.purpose() {
-            SCRAMBLED_PILOT | SCRAMBLED_PRODUCTION => Sampling::Sobol,
+            SCRAMBLED_PILOT | SCRAMBLED_PRODUCTION | SHIFTED => Sampling::Sobol,
             _ => Sampling::Random,
         }
     }
@@ -151,6 +153,25 @@ impl Stream {
     /// Whether this is a pilot's stream, or that of another point of its samples.
     pub fn is_pilot(self) -> bool {
         self.with(Sampling::Random).at_point(0) == Self::PILOT
+    }
+
+    /// Whether its points are shifted towards a rare event. A model that fails at one should give NaN,
+    /// and the study then goes on without such points.
+    pub fn is_shifted(self) -> bool {
+        self.purpose() == SHIFTED
+    }
+
+    /// A stream of the proposal with this hash. Its tag is none of Saltelli's A and B.
+    pub(crate) fn shifted(hash: u64) -> Self {
+        Self(SHIFTED << PURPOSE_SHIFT | (hash | 2 << POINT_SHIFT) & POINT_MASK)
+    }
+
+    /// The stream of a group of models that is sampled as this one is.
+    pub(crate) fn of_group(self, models: ModelSet) -> Self {
+        match self.is_shifted() {
+            true => Self(self.0 >> POINT_SHIFT << POINT_SHIFT | u64::from(models.bits())),
+            false => Self::production(models).with(self.sampling()),
+        }
     }
 
     pub(crate) fn production(models: ModelSet) -> Self {
@@ -165,7 +186,7 @@ impl Stream {
 
     /// The stream of another point of the same samples, in Saltelli's design.
     pub(crate) fn at_point(self, tag: u64) -> Self {
-        Self(self.0 & !POINT_MASK | tag << POINT_SHIFT)
+        if self.is_shifted() { self } else { Self(self.0 & !POINT_MASK | tag << POINT_SHIFT) }
     }
 
     pub(crate) fn tag(self) -> u64 {

@@ -35,6 +35,7 @@ pub use statistics::{
     Estimate, Exceedance, Gain, OutputResults, Quantile, SobolIndices, Statistic,
 };
 pub use study::{
-    Failure, Hierarchy, ModelResults, OnFailure, Outcome, Progress, Results, Seconds, Study, Trial,
+    Failure, Hierarchy, ModelResults, OnFailure, Outcome, Progress, RareEvents, Results, Seconds,
+    Study, Trial,
 };
 pub use surrogate::Surrogate;

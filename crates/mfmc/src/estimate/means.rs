@@ -150,14 +150,17 @@ impl<'a> OutputMeans<'a> {
                 });
                 (covariance, is_cross_fitted) = (self.of_indicators(std_devs.collect()), false);
             }
-            let window = (events >= FEW_EVENTS).then_some(window);
+            let (window, ratio) =
+                ((events >= FEW_EVENTS).then_some(window), self.output.ratio_near(tail.threshold));
             let of_model = |m: usize| {
-                self.output.in_tail(
-                    (m, size(m)),
-                    (tail, window),
-                    (&self.jumps[m], std_dev(m)),
-                    raw.is_some(),
-                )
+                self.output
+                    .in_tail(
+                        (m, size(m)),
+                        (tail, window),
+                        (&self.jumps[m], std_dev(m)),
+                        raw.is_some(),
+                    )
+                    .scaled(ratio, false)
             };
             Vec::from_iter(models.clone().map(of_model))
         } else {

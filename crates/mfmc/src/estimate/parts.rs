@@ -22,8 +22,13 @@ pub(super) struct Part<'a> {
 impl<'a> Part<'a> {
     pub(super) fn all(samples: &'a Samples) -> Vec<Self> {
         let part = |(place, series): (usize, &'a Series)| {
+            let ratios = samples.inputs.likelihood_ratios(
+                samples.seed,
+                series.stream,
+                0..series.kept as u64,
+            );
             let columns = |model: usize, runs: Vec<f64>| {
-                let mut columns = Columns::default();
+                let mut columns = Columns { ratios: ratios.clone(), ..Columns::default() };
                 columns.load(&runs, samples.design.count(), &samples.frames[model]);
                 columns
             };

@@ -7,7 +7,7 @@ use super::pilot::Pilot;
 use super::series::{Series, join};
 use super::surrogates::{Surrogates, Training};
 use super::tally::{Scratch, Tally, add_columns, slots};
-use crate::covariance::first_unusable;
+use crate::covariance::is_usable;
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::inputs::Inputs;
 use crate::plan::{Method, Slot};
@@ -198,7 +198,10 @@ impl<'a> Samples<'a> {
     ) {
         let (size, members, points) = (self.tally_size(), series.models.len(), self.design.count());
         let Scratch { columns, values, repaired, runs } = scratch;
-        tally.samples += (runs[0].len() / (points * self.outputs())) as u64;
+        let count = (runs[0].len() / (points * self.outputs())) as u64;
+        columns.ratios =
+            self.inputs.likelihood_ratios(self.seed, series.stream, first..first + count);
+        tally.samples += count;
         tally.sums.resize(runs.len() * size, 0.0);
         tally.outliers.resize(members, Outliers::default());
         for (column, own) in runs.iter().enumerate() {
@@ -319,6 +322,19 @@ impl<'a> Samples<'a> {
         self.verdicts.get(model).map_or(0, Verdict::failures)
     }
 
+    /// The kept high-fidelity values of an output.
+    pub(crate) fn high_fidelity(&self, output: usize) -> impl Iterator<Item = f64> {
+        let with_it = self.series.iter().filter(|series| series.models[0] == 0);
+        with_it.flat_map(move |s| s.runs[0].iter().skip(output).step_by(self.outputs())).copied()
+    }
+
+    /// One output of a high-fidelity surrogate, for rows of inputs.
+    pub(crate) fn surrogate(&self, inputs: &[f64], output: usize) -> Vec<f64> {
+        let mut runs = Vec::new();
+        self.surrogates.predict(0, 0, inputs, &mut runs);
+        runs.into_iter().skip(output).step_by(self.outputs()).collect()
+    }
+
     /// The number of runs of a model in all the series.
     pub(crate) fn runs(&self, model: usize) -> u64 {
         let samples = self.series.iter().filter(|s| s.member(model).is_some()).map(Series::samples);
@@ -332,9 +348,7 @@ impl<'a> Samples<'a> {
         let outputs = self.outputs();
         if self.rules.revises && self.series.iter().all(|series| series.tallies.is_empty()) {
             for output in (0..outputs).filter(|&output| self.guards[0].extents[output] == 0.0) {
-                let with_it = self.series.iter().filter(|series| series.models[0] == 0);
-                let values = with_it.flat_map(|s| s.runs[0].iter().skip(output).step_by(outputs));
-                let values = values.copied().filter(|&v| first_unusable(&[v]).is_none()).collect();
+                let values = self.high_fidelity(output).filter(|&value| is_usable(value)).collect();
                 self.frames[0][output] = Frame::new(values, 1.0, self.layout.features.need_ranks());
             }
         }

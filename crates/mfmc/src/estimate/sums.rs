@@ -8,7 +8,7 @@ use super::tally::{Tally, fill, slots};
 use super::unseen::Output;
 use super::weights::Weighted;
 use crate::covariance::mean;
-use crate::ids::{Sampling, Stream};
+use crate::ids::{ModelSet, Sampling, Stream};
 use crate::linalg::{add_scaled, long_dot};
 use crate::points::{Design, REPLICATES, replicate_of};
 use crate::statistics::{Columns, Feature, Spectrum};
@@ -39,12 +39,23 @@ fn free_points(samples: &Samples) -> Vec<Vec<Columns>> {
     let count = 1 << wanted.min(most).max(REPLICATES).ilog2();
     let mut all = vec![Vec::new(); samples.pilot.models()];
     for replicate in 0..REPLICATES {
-        let seed = (!samples.seed).wrapping_mul(REPLICATES as u64).wrapping_add(replicate as u64);
-        let streams = (0..points).map(|p| design.stream(Stream::PILOT.with(Sampling::Sobol), p));
+        // No study samples these streams: those of other seeds, or of more models than there are.
+        let (seed, stream) = match samples.pilot.stream {
+            shifted if shifted.is_shifted() => {
+                (samples.seed, shifted.of_group(ModelSet::from_bits(!(replicate as u32))))
+            }
+            _ => {
+                let first = (!samples.seed).wrapping_mul(REPLICATES as u64);
+                (first.wrapping_add(replicate as u64), Stream::PILOT.with(Sampling::Sobol))
+            }
+        };
+        let ratios = samples.inputs.likelihood_ratios(seed, stream, 0..count);
+        let streams = (0..points).map(|point| design.stream(stream, point));
         let draw = |stream| design.draw(samples.inputs, seed, stream, 0..count);
         let inputs = Vec::from_iter(streams.flat_map(draw));
         for (model, all) in all.iter_mut().enumerate() {
-            let (mut runs, mut columns) = (Vec::new(), Columns::default());
+            let (mut runs, mut columns) =
+                (Vec::new(), Columns { ratios: ratios.clone(), ..Columns::default() });
             samples.surrogates.predict(model, replicate, &inputs, &mut runs);
             columns.load(&runs, points, &samples.frames[model]);
             all.push(columns);
@@ -80,7 +91,7 @@ impl<'a> Output<'a> {
         let mut in_cells = Vec::new();
         if wanted.place.is_none() && !part.series.tallies.is_empty() {
             let (frame, cells) = (&self.samples.frames[model][self.index], features.cells);
-            let mut middles = Columns { values: Vec::new(), samples: cells, points: 1 };
+            let mut middles = Columns { samples: cells, points: 1, ..Columns::default() };
             middles.values.extend((0..cells).map(|cell| frame.edge(cell as f64 - 0.5, cells)));
             let view = crate::statistics::View {
                 columns: &middles,
@@ -161,7 +172,7 @@ impl<'a> Output<'a> {
                 let frame = &self.samples.frames[model][self.index];
                 let values = columns.at(self.index, Design::A).iter().enumerate();
                 for (sample, &x) in values.filter(|(_, x)| !x.is_nan()) {
-                    masses[frame.cell(x, features.cells)] += factor(sample);
+                    masses[frame.cell(x, features.cells)] += factor(sample) * columns.ratio(sample);
                 }
             };
         let mut free_masses = vec![[0.0; REPLICATES]; self.samples.pilot.models()];

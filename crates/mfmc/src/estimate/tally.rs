@@ -52,6 +52,9 @@ pub(super) fn slots(features: &Features) -> usize {
 pub(super) fn fill(feature: &dyn Feature, view: View, may_fail: bool, values: &mut Vec<f64>) {
     values.resize(view.columns.samples, 0.0);
     feature.fill(view, values);
+    if feature.tail().is_some() {
+        values.iter_mut().zip(&view.columns.ratios).for_each(|(value, ratio)| *value *= ratio);
+    }
     if may_fail {
         let each = values.iter_mut().zip(view.at(Design::A));
         each.filter(|(_, x)| x.is_nan()).for_each(|(value, _)| *value = 0.0);
@@ -79,8 +82,8 @@ pub(super) fn add_columns(
             continue;
         }
         let last = frame.edge(cells as f64 - 1.5, cells);
-        for &x in view.at(Design::A).iter().filter(|x| !x.is_nan()) {
-            let cell = frame.cell(x, cells);
+        for (sample, &x) in view.at(Design::A).iter().enumerate().filter(|(_, x)| !x.is_nan()) {
+            let (cell, factor) = (frame.cell(x, cells), factor * columns.ratio(sample));
             sums[listed + cell] += factor;
             // The last cell has no upper edge, so how far its values lie beyond its middle is kept.
             if cell + 1 == cells {

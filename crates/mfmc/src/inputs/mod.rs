@@ -4,6 +4,7 @@ mod copula;
 mod distribution;
 mod log_concave;
 mod marginal;
+mod proposal;
 mod special;
 mod version1;
 
@@ -12,6 +13,8 @@ use std::sync::Arc;
 use copula::Copula;
 pub use distribution::Distribution;
 pub(crate) use marginal::Marginal;
+use proposal::Proposals;
+pub(crate) use proposal::{Component, Proposal};
 pub(crate) use special::normal_quantiles;
 
 use crate::error::{Error, Result, require};
@@ -26,6 +29,7 @@ pub struct Inputs {
     /// A run of equal distributions shares one.
     pub(crate) marginals: Vec<Arc<Marginal>>,
     pub(crate) copula: Option<Copula>,
+    pub(crate) proposals: Proposals,
 }
 
 impl Inputs {
@@ -45,7 +49,7 @@ impl Inputs {
         }
         let shared = |run: &[_]| std::iter::repeat_n(Arc::new(Marginal::new(run[0])), run.len());
         let marginals = distributions.chunk_by(|a, b| a == b).flat_map(shared).collect();
-        Ok(Self { distributions, marginals, copula: None })
+        Ok(Self { distributions, marginals, copula: None, proposals: Proposals::default() })
     }
 
     /// Ties the inputs together by a Gaussian copula, and keeps each one's distribution.
@@ -89,7 +93,6 @@ impl Inputs {
     }
 
     /// Turns independent normal scores into one sample of the inputs.
-    #[allow(dead_code)]
     pub(crate) fn at_scores(&self, row: &mut [f64]) {
         if let Some(copula) = &self.copula {
             copula.couple(row, |_, score| score);

@@ -5,7 +5,7 @@ use super::forecast::{Forecast, Term};
 use super::goal::{MAX_SAMPLES, group_cost};
 use super::groups::{Group, Method, Plan, Weighting};
 use crate::ids::{ModelSet, Sampling, Stream};
-use crate::points::REPLICATES;
+use crate::points::net_step;
 
 /// The most passes between the best weights for the counts and the best counts for the weights.
 const PASSES: usize = 16;
@@ -175,9 +175,7 @@ impl Allocation<'_> {
     fn step(&self, group: usize, count: f64) -> f64 {
         match self.slots[group].stream.sampling() {
             Sampling::Random => 1.0,
-            Sampling::Sobol => {
-                (count.min(MAX_SAMPLES) / REPLICATES as f64).max(1.0).log2().floor().exp2()
-            }
+            Sampling::Sobol => net_step(count.min(MAX_SAMPLES)),
         }
     }
 

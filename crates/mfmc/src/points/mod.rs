@@ -1,10 +1,11 @@
-//! Where samples lie: at random, or on scrambled Sobol' points.
+//! Where samples lie: at random, on scrambled Sobol' points, or shifted towards a rare event.
 //!
 //! A sample depends only on the seed, its stream and its index. Batches are made a column at a time.
 
 mod design;
 mod random;
 mod scrambled;
+mod shifted;
 
 use std::ops::Range;
 
@@ -32,6 +33,16 @@ pub(crate) fn replicate_of(index: u64) -> (usize, u64) {
     (run as usize % REPLICATES, (run + 1).saturating_mul(1 << level))
 }
 
+/// The distance between the counts near this one at which every replicate is a whole net.
+pub(crate) fn net_step(count: f64) -> f64 {
+    (count / REPLICATES as f64).max(1.0).log2().floor().exp2()
+}
+
+/// The greatest such count up to this one.
+pub(crate) fn whole_nets(count: f64) -> u64 {
+    ((count / net_step(count)).floor() * net_step(count)) as u64
+}
+
 impl Inputs {
     /// The samples of a stream with these indices, one row each.
     ///
@@ -45,6 +56,10 @@ impl Inputs {
 
     /// Fills `rows` with the samples from index `first` on.
     pub(crate) fn fill(&self, seed: u64, stream: Stream, first: u64, rows: &mut [f64]) {
+        if stream.is_shifted() {
+            self.fill_shifted(seed, stream, first, rows);
+            return rows.chunks_exact_mut(self.dimension()).for_each(|row| self.at_scores(row));
+        }
         let is_random = stream.sampling() == Sampling::Random;
         self.by_column(seed, stream, first, rows, |column, values| {
             let marginal = &self.marginals[column.input];
@@ -70,7 +85,6 @@ impl Inputs {
     ///
     /// In a scrambled stream they lead to the samples of [`fill`](Self::fill), but for rounding. In
     /// a random one they do so only for normal, log-normal and correlated inputs.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn fill_scores(&self, seed: u64, stream: Stream, first: u64, rows: &mut [f64]) {
         self.by_column(seed, stream, first, rows, Column::scores);
     }

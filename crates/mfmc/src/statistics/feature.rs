@@ -14,6 +14,8 @@ pub(crate) struct Columns {
     pub(crate) values: Vec<f64>,
     pub(crate) samples: usize,
     pub(crate) points: usize,
+    /// The likelihood ratio of each sample, if they are shifted. Only the tails are estimated then.
+    pub(crate) ratios: Vec<f64>,
 }
 
 impl Columns {
@@ -28,6 +30,10 @@ impl Columns {
             let rows = runs.chunks_exact(frames.len());
             self.values.extend(rows.map(|row| row[output] - frame.centre));
         }
+    }
+
+    pub(crate) fn ratio(&self, sample: usize) -> f64 {
+        self.ratios.get(sample).copied().unwrap_or(1.0)
     }
 
     pub(crate) fn at(&self, output: usize, point: usize) -> &[f64] {

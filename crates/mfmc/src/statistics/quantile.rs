@@ -28,20 +28,24 @@ impl Inverse {
     /// The quantile, and the cell that it lies in.
     pub(super) fn locate(&self, means: &dyn Means) -> (Assessment, usize) {
         let p = self.probability;
-        let above = |cell: usize| Indicator { threshold: self.edge(means, cell as f64), side: 1.0 };
+        let side = if p < 0.5 { -1.0 } else { 1.0 };
+        let beyond = |cell: usize| Indicator { threshold: self.edge(means, cell as f64), side };
         // Weights for the median find the quantile roughly, and weights for that find it well.
-        let rough = crossing(&means.masses(&above(self.cells / 2)), p);
-        let masses = means.masses(&above(rough));
+        let rough = crossing(&means.masses(&beyond(self.cells / 2)), p);
+        let masses = means.masses(&beyond(rough));
         let cell = crossing(&masses, p);
         // An atom in the cell can give its two edges very different errors.
-        let edges = [cell.saturating_sub(1), cell].map(|edge| means.expect_in_tail(&above(edge)));
+        let edges = [cell.saturating_sub(1), cell].map(|edge| means.expect_in_tail(&beyond(edge)));
         let [lower, upper] = edges.each_ref().map(|edge| means.estimate(edge));
-        let bounds = lower.interval.zip(upper.interval).and_then(|([least, _], [_, most])| {
+        // How far the distribution function may be above its estimate at one, and below at the other.
+        let margin = |edge: Estimate, up: f64| {
+            Some((edge.interval?[usize::from(up * side < 0.0)] - edge.estimate).abs())
+        };
+        let bounds = margin(lower, 1.0).zip(margin(upper, -1.0)).and_then(|(up, down)| {
             // Rounding outwards counts the grid's error.
-            let low = crossing(&masses, p - (lower.estimate - least)).checked_sub(1)?;
-            let high = crossing(&masses, p + (most - upper.estimate));
-            let errors = (lower.estimate - least) / lower.std_error
-                + (most - upper.estimate) / upper.std_error;
+            let low = crossing(&masses, p - up).checked_sub(1)?;
+            let high = crossing(&masses, p + down);
+            let errors = up / lower.std_error + down / upper.std_error;
             (high + 1 < self.cells)
                 .then(|| ([low, high].map(|c| self.edge(means, c as f64)), errors))
         });
@@ -67,7 +71,8 @@ impl Inverse {
 /// Its estimate need not be monotone. Counting the edges below the probability inverts its monotone
 /// rearrangement (Chernozhukov, Fernández-Val and Galichon 2009).
 fn crossing(masses: &[f64], probability: f64) -> usize {
-    let mut total = 0.0;
+    // Shifted samples know the tail's masses well and the others badly, so it is summed from its end.
+    let mut total = if probability < 0.5 { 0.0 } else { 1.0 - masses.iter().sum::<f64>() };
     let is_below = |mass: &&f64| {
         total += **mass;
         total < probability

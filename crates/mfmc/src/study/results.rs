@@ -1,8 +1,14 @@
 //! What a study finds, and what it took.
 
+use std::sync::PoisonError;
+
 use serde::{Deserialize, Serialize};
 
-use crate::estimate::Pilot;
+use super::source::{FailedInputs, Source};
+use crate::error::{Result, require};
+use crate::estimate::{Estimator, Pilot, Samples};
+use crate::ids::Stream;
+use crate::model::ModelInfo;
 use crate::plan::{Paid, Plan};
 use crate::statistics::{Estimate, OutputResults};
 
@@ -17,6 +23,25 @@ pub struct ModelResults {
     pub failures: u64,
     /// The cost of one run. There is none if it is not declared and the model never ran.
     pub cost: Option<f64>,
+}
+
+/// What came of a search for rare events.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RareEvents {
+    /// Their estimates come from importance sampling.
+    Shifted {
+        /// The probability of the largest region that the search could have missed, one time in
+        /// twenty, if it is a half-space in the normal scores and no cheap model has it.
+        could_miss: f64,
+    },
+    /// The search did not meet them all, so every estimate comes from unshifted samples.
+    NotFound {
+        /// As above.
+        could_miss: f64,
+    },
+    /// A model failed at a shifted point, so every estimate comes from unshifted samples.
+    ModelFailed,
 }
 
 /// How the high-fidelity model failed, in a study that goes on past that.
@@ -43,10 +68,55 @@ pub struct Results {
     pub target_met: Option<bool>,
     /// The failures, with [`OnFailure::Continue`](crate::OnFailure::Continue).
     pub failure: Option<Failure>,
+    /// The search for rare events, if there was one. Its runs are not in `plan` and `paid`.
+    pub rare_events: Option<RareEvents>,
     /// The samples drawn. As [`Planner::paid`](crate::Planner::paid) they let a later study with a
     /// further goal build on them.
     pub paid: Paid,
     /// The pilot. It is not serialised.
     #[serde(skip)]
     pub pilot: Pilot,
+}
+
+/// The results of a study's samples, which have cost so much.
+pub(super) fn collect<'a>(
+    source: &Source,
+    samples: &Samples,
+    estimator: &'a Estimator<'a>,
+    failed: &FailedInputs,
+    plan: Plan,
+    cost: f64,
+) -> Result<Results> {
+    estimator.check_known_means(|model| source.models[model].label(model))?;
+    let inputs = failed.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect();
+    let failure = estimator.failure().map(|probability| Failure { probability, inputs });
+    require!(
+        failure.as_ref().is_none_or(|failure| failure.probability.estimate < 1.0),
+        "the high-fidelity model failed at every input, so there is nothing to estimate"
+    );
+    let (pilot, mut paid) = (&samples.pilot, Paid::default());
+    for series in &samples.series {
+        if series.stream == Stream::PILOT {
+            paid.pilot = series.kept;
+        } else if !series.stream.is_pilot() {
+            paid.groups.push((series.models.clone(), series.samples()));
+        }
+    }
+    let work = |(model, info): (usize, &ModelInfo)| ModelResults {
+        name: info.label(model),
+        evaluations: samples.runs(model) + if model == 0 { samples.checks } else { 0 },
+        failures: samples.failures(model),
+        cost: if pilot.piloted().contains(model) { Some(pilot.costs()[model]) } else { info.cost },
+    };
+    Ok(Results {
+        outputs: estimator.results(cost / pilot.costs()[0]),
+        models: source.models.iter().enumerate().map(work).collect(),
+        plan,
+        cost,
+        target_met: None,
+        failure,
+        rare_events: None,
+        paid,
+        pilot: pilot.clone(),
+    })
 }

@@ -1,7 +1,7 @@
 //! The choice of the groups that go on, and of their counts, in the light of the samples so far.
 
 use crate::estimate::Samples;
-use crate::ids::{ModelSet, Sampling, Stream};
+use crate::ids::{ModelSet, Sampling};
 use crate::plan::{Allocation, Forecast, Limit, Method, Slot, by_cost};
 use crate::points::REPLICATES;
 
@@ -31,7 +31,7 @@ impl<'a> Revision<'a> {
         let mut slots = self.samples.slots();
         let order = by_cost(self.costs);
         for &models in open {
-            let stream = Stream::production(models).with(rules.sampling);
+            let stream = self.samples.pilot.stream.of_group(models);
             let place = slots.iter().position(|slot| slot.stream == stream).unwrap_or_else(|| {
                 slots.push(Slot { models, stream, samples: 0, least: None });
                 slots.len() - 1

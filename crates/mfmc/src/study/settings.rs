@@ -86,6 +86,10 @@ impl<'a> Study<'a> {
     /// [`Error::Invalid`](crate::Error::Invalid) or
     /// [`Error::CorrelatedSobol`](crate::Error::CorrelatedSobol) for settings that do not fit.
     pub fn draw(&self, stream: Stream, indices: Range<u64>) -> Result<Vec<f64>> {
+        require!(
+            !stream.is_shifted() || self.inputs.proposal(self.seed, stream).is_some(),
+            "shifted points can only be drawn with the `Inputs` of the study that asked for them"
+        );
         Ok(self.design()?.draw(self.inputs, self.seed, stream, indices))
     }
 

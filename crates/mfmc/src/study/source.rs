@@ -35,6 +35,7 @@ pub(super) struct Source<'a> {
     design: &'a Design,
     /// Where failures are noted, if the study goes on past them.
     failed: Option<&'a FailedInputs>,
+    is_announced: bool,
 }
 
 /// The inputs of a batch's points A and B. They are kept from one batch to the next.
@@ -54,7 +55,15 @@ impl<'a> Source<'a> {
         )?;
         require!(models[0].mean.is_none(), "the high-fidelity model cannot have a known mean");
         let failed = (study.on_failure == OnFailure::Continue).then_some(failed);
-        Ok(Self { runner, models, inputs: study.inputs, seed: study.seed, design, failed })
+        Ok(Self {
+            runner,
+            models,
+            inputs: study.inputs,
+            seed: study.seed,
+            design,
+            failed,
+            is_announced: false,
+        })
     }
 
     pub(super) fn known_means(&self) -> Vec<Option<Vec<f64>>> {
@@ -74,9 +83,16 @@ impl<'a> Source<'a> {
         streams.flat_map(|stream| models.iter().map(move |&model| request(model, stream))).collect()
     }
 
+    /// The same source for runs that have been announced already.
+    pub(super) fn announced(&self) -> Self {
+        Self { models: self.models.clone(), is_announced: true, ..*self }
+    }
+
     /// Announces a round, and checks what the runner then says about its outputs.
     pub(super) fn prepare(&self, requests: &[Request]) -> Result<()> {
-        self.runner.prepare(requests)?;
+        if !self.is_announced {
+            self.runner.prepare(requests)?;
+        }
         let (outputs, most) = (self.runner.outputs(), MAX_SAMPLE_VALUES / self.design.count());
         require!(
             (1..=most).contains(&outputs),

@@ -1,7 +1,7 @@
 //! The calls that run a study: all at once, or in separate steps on independent samples.
 
-use super::job::{Job, results};
-use super::results::Results;
+use super::job::Job;
+use super::results::{Results, collect};
 use super::round;
 use super::settings::Study;
 use super::source::{FailedInputs, Source};
@@ -157,7 +157,7 @@ impl Study<'_> {
         let each =
             plan.groups.iter().map(|g| g.samples as f64 * group_cost(&g.models, pilot.costs()));
         plan.cost = each.sum::<f64>() * design.count() as f64;
-        results(&source, &samples, &Estimator::new(&samples), &failed, plan, samples.cost())
+        collect(&source, &samples, &Estimator::new(&samples), &failed, plan, samples.cost())
     }
 
     /// With one model there are no weights to fit, so the pilot always counts.

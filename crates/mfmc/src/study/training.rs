@@ -105,7 +105,7 @@ impl Study<'_> {
                 Offer::Trainable { samples, runs, train } => {
                     let rows =
                         self.inputs.draw(self.seed, Stream::training(number), 0..samples as u64);
-                    job.training_runs += runs;
+                    job.other_runs += runs;
                     match timed(&mut seconds.training, || train(&rows)) {
                         Ok(models) => trained.extend(models),
                         Err(error) => failures.push(error.to_string()),

@@ -1,0 +1,161 @@
+//! How much of a plan the next round takes, for a budget and for a target error.
+
+use super::job::Job;
+use super::revision::Revision;
+use crate::error::{Error, Result};
+use crate::estimate::Outlook;
+use crate::ids::ModelSet;
+use crate::plan::{Allocation, Limit, check_counts};
+
+/// The part of a budget that is spent on the pilot's word alone. If the cheap models then prove
+/// useless, less than this is lost.
+const FIRST_SHARE: f64 = 0.25;
+/// The high-fidelity runs that the last round of a budget keeps for checking one model's outliers.
+const RESERVE: f64 = 3.0;
+/// The most that a round for a target multiplies the cost by, as a forecast can be far too high.
+const GROWTH: f64 = 8.0;
+/// The same while a surrogate is learning, which can be far faster than forecast.
+const LEARNING_GROWTH: f64 = 3.0;
+/// The part of the way that such a round goes if the rest would more than double the cost.
+const APPROACH: f64 = 0.7;
+/// The part of a target error that a round aims at, so that it is mostly the last.
+const AIM: f64 = 0.95;
+
+/// The next round, and the plan for the whole goal that it is a part of.
+pub(super) struct Step {
+    pub(super) open: Vec<ModelSet>,
+    pub(super) counts: Vec<f64>,
+    pub(super) whole: Vec<f64>,
+    pub(super) is_last: bool,
+}
+
+impl Job<'_> {
+    /// The next round, if the budget leaves room for one. A share of the statistics may prove rare.
+    pub(super) fn step(
+        &self,
+        outlook: &Outlook,
+        costs: &[f64],
+        ideal: Option<Vec<ModelSet>>,
+        checks: usize,
+        rare_share: f64,
+    ) -> Result<Option<Step>> {
+        let (revision, left) = (self.revision(&outlook.forecast, costs), self.left(checks));
+        let lists = revision.lists(&self.open, ideal);
+        let step = match self.goal.rmse() {
+            Some(target) => self.towards_target(&revision, lists, outlook, target, left)?,
+            None => self.within_budget(&revision, lists, left, rare_share),
+        };
+        let idle = || {
+            let present = revision.allocation(&[]).present();
+            (checks > 0).then(|| Step {
+                open: Vec::new(),
+                counts: present.clone(),
+                whole: present,
+                is_last: true,
+            })
+        };
+        let grows = |step: &Step| revision.allocation(&step.open).extra_cost(&step.counts) > 0.0;
+        let step = step.filter(grows).or_else(idle);
+        step.iter().try_for_each(|step| check_counts(&step.whole))?;
+        Ok(step)
+    }
+
+    fn best(
+        &self,
+        revision: &Revision,
+        lists: Vec<Vec<ModelSet>>,
+        limit: Limit,
+    ) -> Option<(Vec<ModelSet>, Vec<f64>)> {
+        let exploring = Vec::from_iter(lists.iter().filter(|list| self.explores(list)).cloned());
+        revision.best(exploring, limit).or_else(|| revision.best(lists, limit))
+    }
+
+    /// A budget takes three rounds: a part on the pilot's word, nearly all the rest, and then only
+    /// high-fidelity runs, so that every outlier of a cheap model can be checked.
+    fn within_budget(
+        &self,
+        revision: &Revision,
+        mut lists: Vec<Vec<ModelSet>>,
+        left: f64,
+        rare_share: f64,
+    ) -> Option<Step> {
+        if self.rounds >= 2 {
+            lists = vec![self.open.iter().copied().filter(|group| group.contains(0)).collect()];
+        }
+        let (open, real) = self.best(revision, lists, Limit::Cost(left))?;
+        let allocation = revision.allocation(&open);
+        let whole = allocation.round(&real, Some(left));
+        let goes_on =
+            self.study.revise && (rare_share > 0.0 || open.iter().any(|group| !group.contains(0)));
+        let mut counts = whole.clone();
+        if goes_on && self.rounds == 0 {
+            // If rare events take the later rounds, this is the last for the other statistics.
+            let share =
+                if rare_share > 0.0 { 1.0 - (1.0 - FIRST_SHARE) * rare_share } else { FIRST_SHARE };
+            counts = part(&allocation, share * left, &whole);
+        } else if goes_on {
+            let reserve = (RESERVE / self.samples.design.count() as f64).ceil();
+            if let Some(dear) = allocation.open_high_fidelity() {
+                counts[dear] = (whole[dear] - reserve).max(allocation.lower()[dear]);
+            }
+        }
+        Some(Step { open, counts, whole, is_last: !goes_on })
+    }
+
+    fn towards_target(
+        &self,
+        revision: &Revision,
+        lists: Vec<Vec<ModelSet>>,
+        outlook: &Outlook,
+        target: f64,
+        left: f64,
+    ) -> Result<Option<Step>> {
+        let Outlook { error, resolution, variance, .. } = *outlook;
+        if error > target && resolution > target && error <= 2.0 * resolution {
+            return Err(Error::OutOfReach(
+                "rounding or a quantile's grid is coarser than the target; raise it, or the pilot's size",
+            ));
+        }
+        // The forecast is scaled to the error that there is. With no interval yet, the cost doubles.
+        let ratio = if error.is_finite() { (AIM * target / error).powi(2) } else { 0.5 };
+        let Some((open, real)) =
+            self.best(revision, lists.clone(), Limit::Variance(variance * ratio))
+        else {
+            return Ok(None);
+        };
+        let allocation = revision.allocation(&open);
+        let whole = allocation.round(&real, None);
+        check_counts(&whole)?;
+        let is_learning = outlook.forecast.trends.iter().any(|trend| trend.learning_from > 0.0);
+        let growth = if is_learning { LEARNING_GROWTH } else { GROWTH };
+        let (spent, extra) = (self.spent(), allocation.extra_cost(&whole));
+        let most = if self.study.revise {
+            (APPROACH * extra).clamp(spent, (growth - 1.0) * spent)
+        } else {
+            f64::INFINITY
+        };
+        if extra > left && most >= left {
+            let last = revision.best(lists, Limit::Cost(left)).or_else(|| {
+                Revision { settles: false, explored: 0.0, ..*revision }
+                    .best(vec![self.open.clone()], Limit::Cost(left))
+            });
+            return Ok(last.map(|(open, real)| {
+                let counts = revision.allocation(&open).round(&real, Some(left));
+                Step { open, whole: counts.clone(), counts, is_last: true }
+            }));
+        }
+        let counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
+        Ok(Some(Step { open, counts, whole, is_last: false }))
+    }
+}
+
+/// The counts for a part of the cost, on the way to those for the whole.
+fn part(allocation: &Allocation, cost: f64, whole: &[f64]) -> Vec<f64> {
+    let real = allocation.relax(Limit::Cost(cost));
+    allocation
+        .round(&real, None)
+        .iter()
+        .zip(whole)
+        .map(|(count, whole)| count.min(*whole))
+        .collect()
+}

@@ -9,6 +9,8 @@ use super::score::{ALLOWANCE, Row, mean};
 /// factor by which the default must beat that.
 const GOALS: [(f64, f64, f64); 4] =
     [(30.0, 2.41, 3.0), (100.0, 2.98, 5.0), (1000.0, 3.25, 15.0), (10_000.0, 3.4, 45.0)];
+/// The factor for random samples, which may give up some accuracy for intervals that hold.
+const RANDOM_FACTOR: f64 = 0.8;
 /// The most that one problem counts for, in units of that release's gain, so that none decides.
 const MAX_FACTOR: f64 = 1000.0;
 /// The half-width over the RMSE beyond which intervals are padded.
@@ -25,7 +27,7 @@ pub(super) struct Gain {
 }
 
 /// The gain at each budget at which all the smooth problems have a row.
-pub(super) fn gains(rows: &[Row], smooth_problems: usize) -> Vec<Gain> {
+pub(super) fn gains(rows: &[Row], smooth_problems: usize, is_random: bool) -> Vec<Gain> {
     let at = |(budget, released, factor): (f64, f64, f64)| {
         let counts =
             |it: &&Row| (it.kind, it.statistic, it.budget) == (Kind::Smooth, "mean", Some(budget));
@@ -35,7 +37,8 @@ pub(super) fn gains(rows: &[Row], smooth_problems: usize) -> Vec<Gain> {
         let accuracy = geometric(&|it| (it.plain_rmse / it.rmse).min(MAX_FACTOR * released));
         let half_width_over_rmse = geometric(&|it| it.half_width / it.rmse);
         let noise = (mean(rows.iter().map(|it| it.rmse_error.powi(2))) / rows.len() as f64).sqrt();
-        let (slack, least_accuracy) = (1.0 + ALLOWANCE * noise, factor * released);
+        let (slack, least_accuracy) =
+            (1.0 + ALLOWANCE * noise, if is_random { RANDOM_FACTOR } else { factor } * released);
         let checks = [
             ("accuracy", accuracy * slack >= least_accuracy),
             ("width", half_width_over_rmse <= MAX_WIDTH * slack),

@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::builder::PossibleValuesParser;
 use gains::Gain;
-use mfmc::{ModelInfo, Models, Request, Runner, Study};
+use mfmc::{ModelInfo, Models, Request, Runner, Sampling, Study};
 pub use problem::{Kind, Problem, Reference, Truth};
 use rayon::prelude::*;
 use report::{Cell, Table};
@@ -37,6 +37,9 @@ pub struct Args {
     /// The seed of the first of them.
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
+    /// Use independent random samples and no surrogate, in place of the default.
+    #[arg(long)]
+    pub random: bool,
     /// Print the figures as JSON.
     #[arg(long)]
     pub json: bool,
@@ -85,12 +88,12 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<bool> {
             })
         };
         match seeds.into_par_iter().map(run).collect::<Result<Vec<_>, _>>() {
-            Ok(replicates) => findings.rows.push(Row::new(&trial, &replicates)),
+            Ok(replicates) => findings.rows.push(Row::new(&trial, &replicates, args.random)),
             Err(error) => findings.errors.push(error),
         }
     }
     let smooth = problems.iter().filter(|it| it.kind == Kind::Smooth).count();
-    findings.gains = gains::gains(&findings.rows, smooth);
+    findings.gains = gains::gains(&findings.rows, smooth, args.random);
     if findings.rows.is_empty() && findings.errors.is_empty() {
         findings.errors.push("no trial passes all the filters".into());
     }
@@ -104,7 +107,8 @@ impl Args {
     /// The study behind one replicate, with the defaults.
     fn study<'a>(&self, trial: &Trial<'a>, seed: u64) -> Study<'a> {
         let statistics = vec![(trial.measure.ask)(trial.reference.argument)];
-        Study { seed, statistics, ..Study::new(&trial.problem.inputs) }
+        let sampling = if self.random { Sampling::Random } else { Sampling::default() };
+        Study { seed, statistics, sampling, ..Study::new(&trial.problem.inputs) }
     }
 
     fn selects(&self, trial: &Trial) -> bool {
@@ -112,6 +116,7 @@ impl Args {
             filter.is_empty() || filter.iter().any(|allowed| *allowed == value)
         }
         (!self.quick || trial.is_quick())
+            && !(self.random && trial.problem.kind == Kind::Rare)
             && allows(&self.problem, trial.problem.name)
             && allows(&self.kind, trial.problem.kind)
             && allows(&self.statistic, trial.budget().map_or("target", |_| trial.measure.name))

@@ -92,7 +92,7 @@ impl Component {
 }
 
 impl Row {
-    pub(super) fn new(trial: &Trial, replicates: &[Replicate]) -> Self {
+    pub(super) fn new(trial: &Trial, replicates: &[Replicate], is_random: bool) -> Self {
         let component = |(k, truth)| {
             let estimate = |it: &Replicate| it.estimates[k];
             Component::new(&replicates.iter().map(estimate).collect::<Vec<Estimate>>(), truth)
@@ -126,12 +126,13 @@ impl Row {
             cost,
             faults: Vec::new(),
         };
-        row.faults = row.judge(trial, replicates.iter().map(|it| it.cost).fold(0.0, f64::max));
+        row.faults =
+            row.judge(trial, is_random, replicates.iter().map(|it| it.cost).fold(0.0, f64::max));
         row
     }
 
-    fn judge(&self, trial: &Trial, most_cost: f64) -> Vec<String> {
-        let (bounds, noise) = (trial.bounds(), ALLOWANCE / (self.seeds as f64).sqrt());
+    fn judge(&self, trial: &Trial, is_random: bool, most_cost: f64) -> Vec<String> {
+        let (bounds, noise) = (trial.bounds(is_random), ALLOWANCE / (self.seeds as f64).sqrt());
         let coverage = bounds.coverage - noise * (bounds.coverage * (1.0 - bounds.coverage)).sqrt();
         let slack = 1.0 + ALLOWANCE * self.rmse_error;
         let blur = trial.reference.truths.iter().map(|it| it.error).fold(0.0, f64::max);

@@ -74,7 +74,7 @@ fn each_bound_catches_its_fault() {
                 rounds,
             }
         };
-        Row::new(&trial, &(0..1000).map(replicate).collect::<Vec<_>>()).faults.join(", ")
+        Row::new(&trial, &(0..1000).map(replicate).collect::<Vec<_>>(), false).faults.join(", ")
     };
     let plain = [1.0, 0.0, 1.96];
     assert_eq!(faults(plain, 500.0, 4), "");
@@ -85,4 +85,14 @@ fn each_bound_catches_its_fault() {
     assert_eq!(faults(plain, 500.0, 5), "rounds");
     assert_eq!(faults(plain, 501.0, 4), "overspent");
     assert_eq!(faults(plain, 440.0, 4), "underspent");
+}
+
+#[test]
+fn the_quick_audit_passes() {
+    // A study with surrogates takes ten times as long.
+    for (random, seeds) in [(true, 200), (false, 50)] {
+        let args = super::Args { quick: true, random, seeds: Some(seeds), ..Default::default() };
+        let mut text = Vec::new();
+        assert!(super::run(&args, &mut text).unwrap(), "{}", String::from_utf8_lossy(&text));
+    }
 }

@@ -22,6 +22,16 @@ pub(super) const MEASURES: &[Measure] = &[
         read: |it, k| it.outputs[k].quantiles.iter().map(|it| it.value).collect() },
     Measure { name: "sobol", ask: |_| Statistic::Sobol,
         read: |it, k| it.outputs[k].sobol.iter().flat_map(|it| [it.main, it.total]).collect() },
+    Measure { name: "below", ask: Statistic::Below,
+        read: |it, k| it.outputs[k].below.iter().map(|it| it.probability).collect() },
+    Measure { name: "cvar", ask: Statistic::Cvar,
+        read: |it, k| it.outputs[k].cvars.iter().map(|it| it.value).collect() },
+    Measure { name: "skewness", ask: |_| Statistic::Skewness,
+        read: |it, k| it.outputs[k].skewness.into_iter().collect() },
+    Measure { name: "kurtosis", ask: |_| Statistic::Kurtosis,
+        read: |it, k| it.outputs[k].kurtosis.into_iter().collect() },
+    Measure { name: "covariance", ask: |_| Statistic::Covariance,
+        read: |it, k| it.outputs[k].covariances.clone() },
 ];
 
 /// Replicated studies of one statistic of one output.
@@ -72,7 +82,7 @@ impl<'a> Trial<'a> {
         name == "hinge" || is_typical && (has_all || self.measure.name == "mean")
     }
 
-    pub(super) fn bounds(&self) -> Bounds {
+    pub(super) fn bounds(&self, is_random: bool) -> Bounds {
         let (Problem { name, kind, budget: hard_at, .. }, statistic) =
             (self.problem, self.measure.name);
         let only = |applies: bool, bound: f64| if applies { bound } else { f64::INFINITY };
@@ -81,7 +91,7 @@ impl<'a> Trial<'a> {
             Goal::Budget(budget) => {
                 let by_budget = |at_100, at_1000| if budget < 1000.0 { at_100 } else { at_1000 };
                 match (*name, statistic) {
-                    ("ishigami" | "borehole", "sobol") => by_budget(5e-3, 6e-4),
+                    ("ishigami" | "borehole", "sobol") if !is_random => by_budget(5e-3, 6e-4),
                     ("plane" | "four-branch", _) => {
                         by_budget(0.2, 0.06) * self.reference.truths[0].value
                     }
@@ -96,7 +106,12 @@ impl<'a> Trial<'a> {
         let is_tame_tail =
             matches!((*name, statistic), ("ishigami" | "monomials", "exceedance" | "quantile"));
         Bounds {
-            coverage: if is_lenient && !is_hard { 0.9 } else { 0.92 },
+            coverage: match (is_lenient && !is_hard, is_random && is_mean && *kind == Kind::Smooth)
+            {
+                (true, _) => 0.9,
+                (false, true) => 0.93,
+                (false, false) => 0.92,
+            },
             rmse,
             bias_over_rmse: only(is_mean, 0.1),
             half_width_over_plain: only(is_mean && is_hard, 2.0),

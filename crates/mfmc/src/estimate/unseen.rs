@@ -132,16 +132,16 @@ impl<'a> Output<'a> {
         (events, samples, [below, above].map(end))
     }
 
-    /// The root mean square of the likelihood ratios near a threshold: 1 unless samples are shifted.
+    /// The median likelihood ratio near a threshold: 1 unless samples are shifted.
     pub(super) fn ratio_near(&self, threshold: f64) -> f64 {
         let each = self.having(0).flat_map(|(part, member)| {
             self.view(0, &part.runs[member]).excesses(threshold).zip(&part.runs[member].ratios)
         });
         let mut near = Vec::from_iter(each);
         near.sort_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-        near.truncate(2 * NEIGHBOURS);
-        let squares: f64 = near.iter().map(|(_, ratio)| *ratio * *ratio).sum();
-        if near.is_empty() { 1.0 } else { (squares / near.len() as f64).sqrt() }
+        near.truncate(NEIGHBOURS);
+        near.sort_by(|a, b| a.1.total_cmp(b.1));
+        near.get(near.len() / 2).map_or(1.0, |middle| *middle.1)
     }
 
     /// A model's jumps in a feature of a tail, for which a disagreement has this `size`.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::estimand::{Assessment, Estimand, Means};
 use super::feature::{Feature, Features, Spectrum, View};
 use super::results::{Estimate, OutputResults, SobolIndices, Statistic};
+use super::uncertain::Uncertain;
 use super::variance;
 use crate::error::{Error, Result, require};
 use crate::inputs::Inputs;
@@ -93,7 +94,15 @@ impl Estimand for Indices {
             return Vec::new();
         }
         let runs = Design::MIXED + self.factors.len();
-        let index = |&at: &usize| Assessment::new(means, means.expect(at).over(&variance), runs);
+        // A surrogate may lack the terms of an input that explains less than it leaves. Their share is
+        // then of a higher order than the variance's relative error.
+        let has_surrogate = variance.forecast.raw != variance.forecast.covariance;
+        let lacking = f64::from(has_surrogate)
+            * (means.estimate(&variance).std_error / variance.value.abs()).powf(1.5);
+        let index = |&at: &usize| {
+            let index = means.expect(at).over(&variance);
+            Assessment::new(means, Uncertain { unseen: index.unseen.hypot(lacking), ..index }, runs)
+        };
         self.numerators.iter().map(index).collect()
     }
 

@@ -20,6 +20,8 @@ use crate::statistics::{Estimate, Feature, Frame, MEAN, Means, Uncertain};
 
 /// The part of a model's variance below which what its surrogate leaves is rounding, and no signal.
 const NEGLIGIBLE: f64 = 1e-20;
+/// The part of a variance that a covariance matrix cannot resolve.
+const UNRESOLVED: f64 = 1e-11;
 /// The rounding error of a mean over its standard deviation, surrogate and all.
 const ROUNDING: f64 = 1e-13;
 /// The part of the variance that the surrogates must leave at most. A smaller gain may be chance.
@@ -196,9 +198,18 @@ impl<'a> OutputMeans<'a> {
             }
             it.deviations.iter_mut().for_each(|deviation| *deviation *= widening);
             it.as_independent.variance *= widening * widening;
-            if part.samples == 1.0 {
-                let weights = Vec::from_iter(it.factors.iter().map(|factors| factors[0]));
-                unseen += covariance.variance_of_sum(&part.series.models, &weights);
+            // The covariance knows the cheap models' tails, which a small group may have missed.
+            if part.samples == 1.0 || (samples.rules.revises && it.factors.len() > 1) {
+                let mean =
+                    |factors: &[f64; REPLICATES]| factors.iter().sum::<f64>() / REPLICATES as f64;
+                let factors = Vec::from_iter(it.factors.iter().map(mean));
+                let expected =
+                    part.samples * covariance.variance_of_sum(&part.series.models, &factors);
+                let rounding = UNRESOLVED * covariance.variance(it.leader) / part.samples;
+                let is_own =
+                    wanted.feature.tail().is_none() || is_cross_fitted || part.samples == 1.0;
+                unseen +=
+                    f64::from(is_own) * (expected - it.as_independent.variance - rounding).max(0.0);
             }
         }
         Attempt { weighted, covariance, jumps, with_surrogates: raw.is_some(), unseen }

@@ -129,7 +129,11 @@ impl Chain {
             for (other, entry) in row.into_iter().enumerate() {
                 (joint[model * k + other], joint[other * k + model]) = (entry, entry);
             }
-            let residual = (own - shrinkage * (2.0 - shrinkage) * explained).max(0.0);
+            // If the shared samples have missed the regressors' tails, they have missed the residual's too,
+            // as far as the two are correlated. What the shrinkage gives up is residual as well.
+            let missed = (carried - explained).max(0.0) / own;
+            let residual =
+                (own - explained).max(0.0) * (1.0 + missed) + (1.0 - shrinkage).powi(2) * carried;
             joint[model * (k + 1)] = shrinkage * shrinkage * carried.max(0.0) + residual;
         }
         let std_devs = Vec::from_iter((0..k).map(|model| joint[model * (k + 1)].sqrt()));

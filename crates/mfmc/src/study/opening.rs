@@ -94,6 +94,9 @@ impl Study<'_> {
         let most = if goal.rmse().is_some() { FOR_TARGET } else { LARGEST };
         let best =
             even(((2.0 * affordable.sqrt()) as usize).clamp(SMALLEST, most)).max(enough(chosen));
+        // Plain sampling that has no room for a second group of that size needs no second round.
+        let is_all = chosen == ModelSet::HIGH_FIDELITY && affordable < 2.0 * SMALLEST as f64;
+        let best = if is_all { 2 * SMALLEST } else { best };
         let least = fewest.max(SMALLEST.min(self.planner.min_samples as usize));
         let options: Vec<_> = match self.pilot_size {
             Some(size) => vec![(allowed, size.max(fewest))],

@@ -71,6 +71,9 @@ impl<'a> Revision<'a> {
             lists.push(
                 dear.chain(ideal.iter().filter(|group| !group.contains(0))).copied().collect(),
             );
+            // The high-fidelity samples that there are may be all that the budget has room for.
+            let cheap = Vec::from_iter(ideal.iter().copied().filter(|group| !group.contains(0)));
+            lists.extend((!cheap.is_empty() && !self.settles).then_some(cheap));
             // A model that the pilot shows no use for runs no further.
             let (pilot, used) = (self.samples.pilot.piloted(), ModelSet::union(&ideal));
             lists.retain(|list| {
@@ -105,6 +108,9 @@ impl<'a> Revision<'a> {
                 Limit::Cost(_) => allocation.variance(&counts),
                 Limit::Variance(_) => allocation.extra_cost(&counts),
             };
+            // A list that adds no high-fidelity sample escapes their least share, so it comes last.
+            let score =
+                if allocation.open_high_fidelity().is_some() { score } else { f64::MAX / 2.0 };
             if best.as_ref().is_none_or(|best| IMPROVEMENT * score < best.0) {
                 best = Some((score, list, counts));
             }

@@ -67,7 +67,10 @@ impl Job<'_> {
         limit: Limit,
     ) -> Option<(Vec<ModelSet>, Vec<f64>)> {
         let exploring = Vec::from_iter(lists.iter().filter(|list| self.explores(list)).cloned());
-        revision.best(exploring, limit).or_else(|| revision.best(lists, limit))
+        // What is left of a budget goes to a smaller group than is asked for, rather than to waste.
+        let fewer = Revision { min_samples: 2, explored: 0.0, ..*revision };
+        let best = revision.best(exploring, limit).or_else(|| revision.best(lists.clone(), limit));
+        best.or_else(|| fewer.best(lists, limit))
     }
 
     /// A budget takes three rounds: a part on the pilot's word, nearly all the rest, and then only

@@ -14,6 +14,9 @@ pub(crate) const MAX_INPUTS: usize = 1000;
 /// The most outputs that have a say in the choice of terms, which all share. It bounds the work.
 const VOTERS: usize = 8;
 
+/// The part of the variance that a fit must miss for its values beyond the samples to be all in doubt.
+const POOR_FIT: f64 = 1e-3;
+
 /// The polynomials of each input.
 pub(crate) struct Basis {
     pub(super) families: Vec<Polynomials>,
@@ -25,7 +28,7 @@ pub(crate) struct Fit {
     pub(crate) expansion: Expansion,
     /// By regressor, then output.
     pub(crate) slopes: Vec<Vec<f64>>,
-    /// The mean square of each output's expansion that lies beyond the samples.
+    /// The mean square of each output's expansion that lies beyond the samples and is in doubt.
     pub(crate) unsampled: Vec<f64>,
 }
 
@@ -74,7 +77,10 @@ impl Basis {
             }
             let slots = coefficients[output..].iter_mut().step_by(outputs);
             slots.zip(regression.in_terms(own)).for_each(|(slot, coefficient)| *slot = coefficient);
-            unsampled[output] = if self.independent { regression.unsampled(own) } else { 0.0 };
+            let miss = long_dot(&left, &left) / n as f64 / variances[output * width];
+            let doubt =
+                if self.independent && miss > 0.0 { (miss / POOR_FIT).min(1.0) } else { 0.0 };
+            unsampled[output] = doubt * regression.unsampled(own);
         }
         let expansion =
             Expansion::new(&self.families, self.independent, regression.terms, coefficients);

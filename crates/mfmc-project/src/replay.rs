@@ -240,7 +240,7 @@ impl<'a> StoreRunner<'a> {
         if let Some(&seconds) = released.filter(|_| attempt.released.is_some()).or(stored) {
             return Ok(seconds);
         }
-        if revision == 0 && self.effort != Effort::None && attempt.paid == Paid::default() {
+        if revision == 0 && self.effort != Effort::None {
             schedule::time(session, store, model)?;
         }
         let seconds = store.records.versions[key].timing.cost();

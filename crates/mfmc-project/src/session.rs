@@ -54,11 +54,12 @@ pub(crate) struct Model {
 impl Session {
     /// Looks at the models' files. Their versions are yet to be chosen.
     pub(crate) fn new(
-        study: Study,
+        mut study: Study,
         out: PathBuf,
         options: Options,
         records: &mut Records,
     ) -> Result<Self> {
+        keep_first_settings(&mut study, records, &options);
         let folder = &study.folder;
         let ignored = records.general().ignored.iter().chain(&study.file_name);
         let ignored = ignored.chain(study.models.iter().flat_map(|model| &model.writes));
@@ -257,6 +258,24 @@ impl Session {
             Copies::tidy(&self.out);
         }
     }
+}
+
+/// A store keeps the sampling and the surrogate setting of its first runs.
+fn keep_first_settings(study: &mut Study, records: &mut Records, options: &Options) {
+    if records.series.values().all(|series| series.stored.is_empty() && series.exported.is_empty())
+    {
+        let general = records.edit_general();
+        (general.sampling, general.surrogate) =
+            (study.sampling.unwrap_or_default(), study.surrogate);
+    }
+    let (sampling, surrogate) = (records.general().sampling, records.general().surrogate);
+    if study.sampling.is_some_and(|it| it != sampling)
+        || study.surrogate.is_some_and(|it| Some(it) != surrogate)
+    {
+        let warning = "the store keeps the `sampling` and `surrogate` that it began with; to change them, choose another --out";
+        options.send(Event::Warning(warning.into()));
+    }
+    (study.sampling, study.surrogate) = (Some(sampling), surrogate);
 }
 
 impl Model {

@@ -188,3 +188,17 @@ END"#,
     folder.shell("sed -i 's/exit 1/exit 255/' study/driver.sh");
     folder.fail("run study/study.toml --overspend", &["exit status: 255"]);
 }
+
+#[test]
+fn on_request_a_study_goes_on_where_the_high_fidelity_model_fails() {
+    let [nan, crash] = ["nan", "crash"].map(|fault| {
+        let folder = Folder::powers(fault, "");
+        folder.edit("budget = 60", "budget = 100\non_failure = \"continue\"");
+        folder.json("run study.toml --jobs 2 --overspend")
+    });
+    assert_eq!(estimates(&nan), estimates(&crash));
+    assert_near(&nan["failure"]["probability"], 0.2);
+    assert_near(&nan["outputs"][0]["mean"], 0.8_f64.powi(5) / 6.0);
+    let inputs = nan["failure"]["inputs"].as_array().unwrap();
+    assert!(!inputs.is_empty() && inputs.iter().all(|input| number(&input[0]) > 0.8));
+}

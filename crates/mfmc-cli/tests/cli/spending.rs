@@ -65,3 +65,20 @@ fn a_slow_first_call_does_not_set_the_cost() {
     assert!(number(&results["models"][0]["cost"]) < 0.02, "{results}");
     assert!(number(&results["spent"]) > 4.0);
 }
+
+#[test]
+fn a_budget_and_a_target_both_hold_and_a_pilot_stays_small() {
+    let folder = Folder::powers("", "");
+    folder.edit("budget = 60", "budget = 60\nrmse = 1e-9");
+    let results = folder.run();
+    assert!(results["target_met"] == false && number(&results["cost"]) <= 60.0 + 1e-9);
+
+    folder.edit("budget = 60\nrmse = 1e-9", "budget = 1e5\nrmse = 0.01");
+    let results = folder.json("run study.toml --out loose");
+    assert!(results["target_met"] == true && number(&results["cost"]) < 1e3);
+
+    let before = folder.calls("5");
+    folder.edit("budget = 1e5\nrmse = 0.01", "rmse = 1e-5");
+    let outlook = folder.json("run study.toml --pilot-only --out tight");
+    assert!(folder.calls("5") - before < 500 && number(&outlook["plan"]["cost"]) > 0.0);
+}

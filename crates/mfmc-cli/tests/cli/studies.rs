@@ -145,3 +145,24 @@ fn names_stay_text() {
 fn shells_get_completions() {
     assert!(Folder::new().succeed("completions bash").contains("--dry-run"));
 }
+
+#[test]
+fn further_statistics_find_their_closed_forms_and_a_store_keeps_its_sampling() {
+    let folder = Folder::powers("pair", "pair");
+    let statistics = r#"["skewness", "kurtosis", "covariance", { below = 0.25 }, { cvar = 0.5 }]"#;
+    folder
+        .edit("budget = 60", &format!("budget = 400\nconfidence = 0.9\nstatistics = {statistics}"));
+    folder.edit("\"5\"", "\"1\"");
+    let results = folder.run();
+    let uniform = &results["outputs"][0];
+    assert_near(&uniform["skewness"], 0.0);
+    assert_near(&uniform["kurtosis"], 1.8);
+    assert_near(&uniform["covariances"][1], 1.0 / 6.0);
+    assert_near(&uniform["below"][0]["probability"], 0.25);
+    assert_near(&uniform["cvars"][0]["value"], 0.75);
+    assert!(folder.succeed("report study.toml").contains("90% interval"));
+
+    folder.edit("budget", "sampling = \"random\"\nbudget");
+    assert_eq!(estimates(&folder.run()), estimates(&results));
+    assert_eq!(folder.json("run study.toml --out other")["sampling"], "random");
+}

@@ -22,7 +22,7 @@ pub(crate) fn page(study: &Study, summary: &Summary, pilot: &Pilot) -> Page {
         page.warning(warning);
     }
     estimates(&mut page, summary);
-    sensitivity(&mut page, &summary.outputs);
+    sensitivity(&mut page, summary);
     models(&mut page, summary, pilot);
     allocation(&mut page, summary);
     page
@@ -38,7 +38,7 @@ fn estimates(page: &mut Page, summary: &Summary) {
     if outputs.len() > DRAWN_OUTPUTS {
         page.figure(&field(outputs).into(), "The mean of every output.");
     }
-    page.table(&tables::estimates(first(outputs, TABULATED_OUTPUTS)), &caption);
+    page.table(&tables::estimates(summary, first(outputs, TABULATED_OUTPUTS)), &caption);
 }
 
 fn field(outputs: &[Output]) -> Panel {
@@ -50,21 +50,22 @@ fn field(outputs: &[Output]) -> Panel {
         |it: &Output| [-1.0, 1.0].map(|side| it.mean.estimate + side * it.std_dev.estimate);
     let series = vec![
         means("One standard deviation each way", spread),
-        means("Mean, with its 95% interval", |it| interval(&it.mean)),
+        means("Mean, with its interval", |it| interval(&it.mean)),
     ];
     Panel::curves(Axis::linear("Output, in order"), Axis::linear("Value"), series)
 }
 
-fn sensitivity(page: &mut Page, outputs: &[Output]) {
+fn sensitivity(page: &mut Page, summary: &Summary) {
+    let outputs = &summary.outputs;
     let varying = outputs.iter().filter(|output| !output.sobol.is_empty());
     let panels = Vec::from_iter(varying.take(DRAWN_OUTPUTS).map(sobol_bars));
     if panels.is_empty() {
         return;
     }
     let caption = "The share of the variance that an input causes alone (main), and that it takes \
-                   any part in (total), with 95% intervals.";
+                   any part in (total), with their intervals.";
     page.heading("Sobol indices").figure(&Figure::new(2, panels), caption);
-    page.table(&tables::sobol(first(outputs, TABULATED_OUTPUTS)), "");
+    page.table(&tables::sobol(summary, first(outputs, TABULATED_OUTPUTS)), "");
 }
 
 fn sobol_bars(output: &Output) -> Panel {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use mfmc::{
-    Estimate, Exceedance, ModelResults, OutputResults, Plan, Quantile, Results, SobolIndices,
+    Estimate, Exceedance, Failure, Gain, ModelResults, OutputResults, Plan, Quantile, Results,
+    Sampling, SobolIndices,
 };
 use report::number;
 use serde::Serialize;
@@ -27,8 +28,16 @@ pub struct Summary {
     format: u32,
     /// The study's seed.
     pub seed: u64,
+    /// Where the samples lie.
+    pub sampling: Sampling,
+    /// The level of the intervals.
+    pub confidence: f64,
     /// The statistics of each output.
     pub outputs: Vec<Output>,
+    /// Whether the target error was reached, if the study has one.
+    pub target_met: Option<bool>,
+    /// The high-fidelity model's failures, if the study goes on past them.
+    pub failure: Option<Failure>,
     /// The work of each model.
     pub models: Vec<ModelSummary>,
     /// The plan, with the counts that were run in the end.
@@ -65,6 +74,18 @@ pub struct Output {
     pub exceedances: Vec<Exceedance>,
     /// The quantiles.
     pub quantiles: Vec<Quantile>,
+    /// The probabilities of being below thresholds.
+    pub below: Vec<Exceedance>,
+    /// The conditional values at risk.
+    pub cvars: Vec<Quantile>,
+    /// The skewness, if it is asked for.
+    pub skewness: Option<Estimate>,
+    /// The kurtosis, if it is asked for.
+    pub kurtosis: Option<Estimate>,
+    /// The covariance with each output, if it is asked for.
+    pub covariances: Vec<Estimate>,
+    /// The gain for each statistic that is asked for.
+    pub gains: Vec<Gain>,
     /// Plain Monte Carlo's cost for the same error in the mean, over the study's.
     pub gain: Option<f64>,
 }
@@ -135,6 +156,13 @@ impl Summary {
         let mut summary = Self {
             format: FORMAT,
             seed: study.seed,
+            sampling: study.sampling.unwrap_or_default(),
+            confidence: study.confidence,
+            target_met: results.target_met,
+            failure: results.failure.clone().map(|mut failure| {
+                failure.inputs.iter_mut().for_each(|row| study.round_seeds(row));
+                failure
+            }),
             outputs: outputs.collect(),
             models: models.collect(),
             plan: results.plan.clone(),
@@ -158,9 +186,19 @@ impl Summary {
         serde_json::to_string_pretty(self).expect("plain data has a JSON form") + "\n"
     }
 
+    /// The level of the intervals, such as "95%".
+    pub(super) fn level(&self) -> String {
+        format!("{}%", (1e8 * self.confidence).round() / 1e6)
+    }
+
     /// The cost, and the gain for the first output.
     pub(super) fn verdict(&self) -> String {
-        let cost = format!("The study cost {}, pilot included.", number(self.cost, 4));
+        let target = match self.target_met {
+            Some(true) => ", and reached its target error",
+            Some(false) => ", and stopped short of its target error",
+            None => "",
+        };
+        let cost = format!("The study cost {}, pilot included{target}.", number(self.cost, 4));
         let Output { name, gain: Some(gain), .. } = &self.outputs[0] else { return cost };
         format!(
             "{cost} For the same error in the mean of {name}, plain Monte Carlo would cost {}: \
@@ -172,8 +210,15 @@ impl Summary {
 
     fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
+        if self.failure.as_ref().is_some_and(|failure| !failure.inputs.is_empty()) {
+            doubts.push(format!(
+                "Model {:?} fails at some inputs, which results.json lists. The statistics are \
+                 those of the runs that succeed.",
+                self.models[0].work.name
+            ));
+        }
         for ModelResults { name, evaluations, failures, .. } in
-            self.models.iter().map(|it| &it.work)
+            self.models[1..].iter().map(|it| &it.work)
         {
             if *failures > 0 {
                 doubts.push(format!(
@@ -214,6 +259,12 @@ impl Output {
             sobol: results.sobol.iter().map(named).collect(),
             exceedances: results.exceedances.clone(),
             quantiles: results.quantiles.clone(),
+            below: results.below.clone(),
+            cvars: results.cvars.clone(),
+            skewness: results.skewness,
+            kurtosis: results.kurtosis,
+            covariances: results.covariances.clone(),
+            gains: results.gains.clone(),
             gain: results.gain,
         }
     }
@@ -234,6 +285,16 @@ impl Output {
                 .iter()
                 .map(|it| (format!("probability above {:?}", it.threshold), it.probability)),
         );
+        all.extend(
+            self.below
+                .iter()
+                .map(|it| (format!("probability below {:?}", it.threshold), it.probability)),
+        );
+        all.extend(self.cvars.iter().map(|it| (format!("{:?} CVaR", it.probability), it.value)));
+        let shapes = [("skewness", self.skewness), ("kurtosis", self.kurtosis)];
+        all.extend(
+            shapes.into_iter().filter_map(|(label, estimate)| Some((label.to_owned(), estimate?))),
+        );
         all
     }
 }
@@ -241,9 +302,9 @@ impl Output {
 impl fmt::Display for Summary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shown, rest) = self.outputs.split_at(self.outputs.len().min(SHOWN_OUTPUTS));
-        writeln!(formatter, "{}", tables::estimates(shown))?;
+        writeln!(formatter, "{}", tables::estimates(self, shown))?;
         if shown.iter().any(|output| !output.sobol.is_empty()) {
-            writeln!(formatter, "{}", tables::sobol(shown))?;
+            writeln!(formatter, "{}", tables::sobol(self, shown))?;
         }
         if !rest.is_empty() {
             writeln!(formatter, "results.json has {} more outputs.\n", rest.len())?;

@@ -3,15 +3,24 @@
 use mfmc::{Estimate, Plan};
 use report::{Cell, Table, Tone, number};
 
-use super::summary::{ModelSummary, Output};
+use super::summary::{ModelSummary, Output, Summary};
 
-pub(super) fn estimates(outputs: &[Output]) -> Table {
-    let mut table = Table::new(["Output", "Statistic", "Estimate", "Std error", "95% interval"]);
-    for output in outputs {
-        for (label, estimate) in output.estimates() {
-            let [value, interval] = cells(&estimate);
-            let error = Cell::Rounded(estimate.std_error, 2);
-            table.row([output.name.as_str().into(), label.into(), value, error, interval]);
+pub(super) fn estimates(summary: &Summary, outputs: &[Output]) -> Table {
+    let level = format!("{} interval", summary.level());
+    let mut table = Table::new(["Output", "Statistic", "Estimate", "Std error", &level]);
+    let row = |name: &str, label: String, estimate: &Estimate| {
+        let [value, interval] = cells(estimate);
+        [name.into(), label.into(), value, Cell::Rounded(estimate.std_error, 2), interval]
+    };
+    if let Some(failure) = &summary.failure {
+        table.row(row("", "probability of failure".into(), &failure.probability));
+    }
+    for (index, output) in outputs.iter().enumerate() {
+        let covariances = outputs.iter().zip(&output.covariances).skip(index + 1);
+        let covariances =
+            covariances.map(|(other, it)| (format!("covariance with {}", other.name), *it));
+        for (label, estimate) in output.estimates().into_iter().chain(covariances) {
+            table.row(row(&output.name, label, &estimate));
         }
         if output.no_variance {
             table.row([
@@ -23,9 +32,9 @@ pub(super) fn estimates(outputs: &[Output]) -> Table {
     table
 }
 
-pub(super) fn sobol(outputs: &[Output]) -> Table {
-    let header =
-        ["Output", "Input", "Main index", "95% interval", "Total index", "95% interval", ""];
+pub(super) fn sobol(summary: &Summary, outputs: &[Output]) -> Table {
+    let level = format!("{} interval", summary.level());
+    let header = ["Output", "Input", "Main index", &level, "Total index", &level, ""];
     let mut table = Table::new(header);
     for output in outputs {
         for indices in &output.sobol {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use mfmc::{Paid, Plan};
+use mfmc::{Paid, Plan, Sampling};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,9 @@ pub(crate) struct Records {
 pub(crate) struct General {
     /// The number of records, by which the loss of one shows.
     pub(super) records: usize,
+    /// The sampling and the surrogate setting that the store began with.
+    pub(crate) sampling: Sampling,
+    pub(crate) surrogate: Option<bool>,
     /// The cost of unused runs that the user has agreed to pay on top of the budget.
     pub(crate) written_off: f64,
     /// Files that are no part of any model: imports, our own output, and what models write. Those

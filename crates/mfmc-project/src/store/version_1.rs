@@ -3,7 +3,7 @@
 //! Its tables are `models`, `series`, `evaluations`, `requests`, `costs`, `studies`, `exports` and
 //! `written`. Its keys are still in use, and its fingerprints become the keys of versions.
 
-use mfmc::{Paid, Plan, Stream};
+use mfmc::{Paid, Plan, Sampling, Stream};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Result, Row};
 use serde::Deserialize;
@@ -24,6 +24,8 @@ struct Timing {
 
 pub(super) fn migrate(old: &Connection, new: &Database) -> Result<Records> {
     let mut records = Records::default();
+    let general = records.edit_general();
+    (general.sampling, general.surrogate) = (Sampling::Random, Some(false));
     each(old, "SELECT id, model, design, stream FROM series", |row| {
         let series = records.series.edit(&row.get(0)?);
         (series.version, series.design, series.stream) = (row.get(1)?, row.get(2)?, row.get(3)?);

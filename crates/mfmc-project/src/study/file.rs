@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
-use mfmc::Method;
+use mfmc::{Method, OnFailure, Sampling};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -25,6 +25,9 @@ pub(super) struct StudyFile {
     pub(super) outputs: Option<Spanned<Vec<Spanned<String>>>>,
     #[serde(default)]
     pub(super) method: Method,
+    pub(super) sampling: Option<Sampling>,
+    pub(super) surrogate: Option<bool>,
+    pub(super) confidence: Option<Spanned<f64>>,
     pub(super) min_samples: Option<NonZeroU64>,
     pub(super) pilot: Option<usize>,
     #[serde(default)]
@@ -50,18 +53,15 @@ pub(super) enum StatisticEntry {
     Mean,
     Variance,
     StdDev,
+    Skewness,
+    Kurtosis,
+    Covariance,
     Sobol,
     SobolGroups(Vec<Vec<Spanned<String>>>),
     Exceedance(f64),
+    Below(f64),
     Quantile(f64),
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum OnFailure {
-    #[default]
-    Stop,
-    Continue,
+    Cvar(f64),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]

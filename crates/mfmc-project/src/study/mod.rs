@@ -9,13 +9,13 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use mfmc::{Goal, Inputs, Method, Planner, Statistic, Stream};
+use mfmc::{Goal, Inputs, Method, OnFailure, Planner, Sampling, Statistic, Stream};
 use toml::Spanned;
 
 use crate::Error;
 use crate::error::ensure;
 use crate::store::Records;
-use file::{OnFailure, StatisticEntry, StudyFile};
+use file::{StatisticEntry, StudyFile};
 pub(crate) use model::ModelSettings;
 use text::{Result, Text};
 
@@ -44,6 +44,10 @@ pub struct Study {
     pub(crate) outputs: Option<Vec<String>>,
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) aim: Aim,
+    /// These two are the store's once it has runs, whatever the file says.
+    pub(crate) sampling: Option<Sampling>,
+    pub(crate) surrogate: Option<bool>,
+    pub(crate) confidence: f64,
     /// The most tasks that are with Slurm at once.
     pub(crate) max_tasks: usize,
 }
@@ -121,7 +125,17 @@ impl Study {
             |entry| ModelSettings::read(text, &file, entry, &input_names, outputs.as_deref());
         let models = file.model.iter().map(read).collect::<Result<_>>()?;
 
+        let confidence = match &file.confidence {
+            Some(level) if *level.get_ref() > 0.0 && *level.get_ref() < 1.0 => *level.get_ref(),
+            Some(level) => {
+                return Err(text.error(level, "`confidence` must be between 0 and 1, such as 0.95"));
+            }
+            None => mfmc::Study::new(&inputs).confidence,
+        };
         let study = Self {
+            sampling: file.sampling,
+            surrogate: file.surrogate,
+            confidence,
             aim: Aim::read(text, &file, &input_names)?,
             seeds: inputs::seeds(&file),
             title: file.title,
@@ -181,10 +195,13 @@ impl Study {
                 ..Planner::default()
             },
             pilot_size: aim.pilot,
-            // Each round is an export for a person, who by fixing the pilot has asked for just one more.
+            // Each round is a person's export, and fixing the pilot asks for just one more.
             revise: aim.pilot.is_none() || self.models.iter().all(|model| model.backend.is_some()),
-            sampling: mfmc::Sampling::Random,
             reuse_pilot: aim.reuse_pilot,
+            on_failure: if aim.continues { OnFailure::Continue } else { OnFailure::Stop },
+            sampling: self.sampling.unwrap_or_default(),
+            surrogate: self.surrogate,
+            confidence: self.confidence,
             ..mfmc::Study::new(&self.inputs)
         }
     }
@@ -198,8 +215,6 @@ impl Aim {
             budget.or(rmse).is_some(),
             "give a `budget`, an `rmse` to reach, or both, above the first table"
         );
-        ensure!(budget.and(rmse).is_none(), "give `budget` or `rmse`, not both");
-        ensure!(file.on_failure == OnFailure::Stop, "`on_failure` must be \"stop\"");
         let statistics = match &file.statistics {
             Some(entries) => entries
                 .get_ref()
@@ -227,7 +242,8 @@ impl Aim {
     /// The goal, once so much of the budget is `wasted`.
     pub(crate) fn goal(&self, wasted: f64) -> Goal {
         match (self.budget, self.rmse) {
-            (Some(budget), _) => Goal::Budget(budget - wasted),
+            (Some(budget), Some(rmse)) => Goal::Both { rmse, budget: budget - wasted },
+            (Some(budget), None) => Goal::Budget(budget - wasted),
             (None, rmse) => Goal::Rmse(rmse.expect("a study has a goal")),
         }
     }
@@ -244,6 +260,11 @@ fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &[String]) -> Resul
         StatisticEntry::Mean => Statistic::Mean,
         StatisticEntry::Variance => Statistic::Variance,
         StatisticEntry::StdDev => Statistic::StdDev,
+        StatisticEntry::Skewness => Statistic::Skewness,
+        StatisticEntry::Kurtosis => Statistic::Kurtosis,
+        StatisticEntry::Covariance => Statistic::Covariance,
+        StatisticEntry::Below(threshold) => Statistic::Below(*threshold),
+        StatisticEntry::Cvar(probability) => Statistic::Cvar(*probability),
         StatisticEntry::Sobol => Statistic::Sobol,
         StatisticEntry::SobolGroups(groups) => {
             let indices =

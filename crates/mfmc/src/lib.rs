@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-// Each module uses only those above it.
+// Each layer imports only from those above it.
 mod error;
 mod linalg;
 

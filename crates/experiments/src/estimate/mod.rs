@@ -149,7 +149,7 @@ mod tests {
         assert!((number("/mean") - Case::Burgers3.reference().mean).abs() < 1e-4);
         assert!(number("/interval/0") < number("/mean") && number("/mean") < number("/interval/1"));
         let phases = ["/seconds/training", "/seconds/pilot", "/seconds/sampling"].map(number);
-        assert!(phases.iter().all(|&seconds| seconds > 0.0));
+        assert!(phases[0] >= 0.0 && phases[1] > 0.0 && phases[2] > 0.0);
         assert!(phases.iter().sum::<f64>() <= number("/seconds/total"));
         // Plain Monte Carlo needs a million.
         assert!(number("/models/0/evaluations") < 1000.0);

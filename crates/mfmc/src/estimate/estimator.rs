@@ -138,16 +138,23 @@ impl<'a> Estimator<'a> {
         Outlook { forecast, first_mean, variance, std_error, error: worst.1, resolution }
     }
 
-    /// Refuses a declared mean that the model's own kept runs contradict.
-    pub(crate) fn check_known_means(&self, label: impl Fn(usize) -> String) -> Result<()> {
+    /// Refuses a high-fidelity model that has never succeeded, and a declared mean that the model's
+    /// own kept runs contradict, where those are at least so many.
+    pub(crate) fn check(&self, fewest: usize, label: impl Fn(usize) -> String) -> Result<()> {
         let Shared { samples, parts, .. } = &self.0;
+        require!(
+            samples.high_fidelity(0).any(|value| !value.is_nan())
+                || samples.high_fidelity(0).count() < fewest,
+            "\"{}\" failed at every input, so there is nothing to estimate",
+            label(0)
+        );
         for (model, means) in samples.pilot.known_means.iter().enumerate() {
             let columns =
                 || parts.iter().filter_map(|part| Some(&part.runs[part.series.member(model)?]));
             for (output, declared) in means.iter().flatten().enumerate() {
                 let values =
                     Vec::from_iter(columns().flat_map(|runs| runs.at(output, Design::A)).copied());
-                if values.is_empty() {
+                if values.len() < fewest {
                     continue;
                 }
                 let (n, shift) = (values.len() as f64, crate::covariance::mean(&values));

@@ -104,24 +104,6 @@ impl<'a> OutputMeans<'a> {
             let independent: f64 = each().map(|it| it.as_independent.variance).sum();
             (actual + attempt.unseen).sqrt() * independent.sqrt()
         };
-        if wanted.place == Some(0) && std::env::var("D").is_ok() {
-            for a in [&plain, &helped] {
-                eprintln!(
-                    "  unseen {:.1e} {:?}",
-                    a.unseen.sqrt(),
-                    a.weighted
-                        .contributions
-                        .iter()
-                        .map(|c| format!(
-                            "n{} {:.1e} iid {:.1e}",
-                            self.shared.parts[c.part].samples,
-                            c.deviations.iter().map(|d| d * d).sum::<f64>().sqrt(),
-                            c.as_independent.variance.sqrt()
-                        ))
-                        .collect::<Vec<_>>()
-                );
-            }
-        } // DEBUG
         (if score(&helped) < WORTHWHILE * score(&plain) { helped } else { plain }, raw, sums)
     }
 

@@ -44,7 +44,9 @@ impl Samples<'_> {
             let (index, output) = ((at / outputs) as u64, at % outputs);
             Some(Suspect { stream: series.stream, index, output, ratio: 0.0, high_fidelity: None })
         };
-        let is_new = |new: &Suspect| !self.probes.iter().any(|old| old.is_at(new));
+        let checked =
+            || self.verdicts.iter().flat_map(|verdict| &verdict.checked).chain(&self.probes);
+        let is_new = |new: &Suspect| !checked().any(|old| old.is_at(new));
         [1.0, -1.0].into_iter().filter_map(extreme).filter(is_new).collect()
     }
 

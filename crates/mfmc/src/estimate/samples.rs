@@ -348,8 +348,11 @@ impl<'a> Samples<'a> {
         let outputs = self.outputs();
         if self.rules.revises && self.series.iter().all(|series| series.tallies.is_empty()) {
             for output in (0..outputs).filter(|&output| self.guards[0].extents[output] == 0.0) {
-                let values = self.high_fidelity(output).filter(|&value| is_usable(value)).collect();
-                self.frames[0][output] = Frame::new(values, 1.0, self.layout.features.need_ranks());
+                let values = Vec::from_iter(self.high_fidelity(output).filter(|&x| is_usable(x)));
+                if values.len() >= 2 {
+                    self.frames[0][output] =
+                        Frame::new(values, 1.0, self.layout.features.need_ranks());
+                }
             }
         }
         let training = |series: &'_ Series| {

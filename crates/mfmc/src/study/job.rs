@@ -31,6 +31,8 @@ pub(super) struct Job<'a> {
     /// Why the latest ideal plan has no use for some models.
     left_out: Vec<LeftOut>,
     measures_costs: bool,
+    /// Whether models may still join.
+    pub(super) may_grow: bool,
     /// What has been spent on other things than these samples, in high-fidelity runs.
     pub(super) other_runs: f64,
 }
@@ -50,7 +52,11 @@ impl<'a> Job<'a> {
         let is_group = sampling == Sampling::Sobol && !may_grow;
         let stream = if is_group { Stream::production(models) } else { Stream::PILOT };
         let pilot = source.pilot(models, (stream.with(sampling), size), None)?;
-        Ok(Self { measures_costs: true, ..Self::from_pilot(study, design, source, pilot, goal)? })
+        Ok(Self {
+            measures_costs: true,
+            may_grow,
+            ..Self::from_pilot(study, design, source, pilot, goal)?
+        })
     }
 
     /// Goes on from a pilot, with its sampling, and reads the samples that are paid for.
@@ -83,6 +89,7 @@ impl<'a> Job<'a> {
             rounds: 0,
             left_out,
             measures_costs: false,
+            may_grow: false,
             other_runs: 0.0,
         };
         if let Some(budget) = goal.budget().filter(|budget| job.spent() > budget * BUDGET_SLACK) {
@@ -108,7 +115,8 @@ impl<'a> Job<'a> {
     /// Runs the models that have joined on the pilot.
     pub(super) fn with_new_models(mut self, source: &Source) -> Result<Self> {
         let pilot = &self.samples.pilot;
-        let new: ModelSet = (pilot.models()..source.models.len()).collect();
+        let allowed = self.study.allowed(source.models.len())?;
+        let new: ModelSet = allowed.iter().filter(|&model| model >= pilot.models()).collect();
         if !new.is_empty() {
             self.samples.set_pilot(source.pilot(
                 new,

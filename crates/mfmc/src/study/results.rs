@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use serde::{Deserialize, Serialize};
 
 use super::source::{FailedInputs, Source};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::estimate::{Estimator, Pilot, Samples};
 use crate::ids::Stream;
 use crate::model::ModelInfo;
@@ -87,13 +87,9 @@ pub(super) fn collect<'a>(
     plan: Plan,
     cost: f64,
 ) -> Result<Results> {
-    estimator.check_known_means(|model| source.models[model].label(model))?;
+    estimator.check(2, |model| source.models[model].label(model))?;
     let inputs = failed.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect();
     let failure = estimator.failure().map(|probability| Failure { probability, inputs });
-    require!(
-        failure.as_ref().is_none_or(|failure| failure.probability.estimate < 1.0),
-        "the high-fidelity model failed at every input, so there is nothing to estimate"
-    );
     let (pilot, mut paid) = (&samples.pilot, Paid::default());
     for series in &samples.series {
         if series.stream == Stream::PILOT {

@@ -25,6 +25,23 @@ const CHEAP_SAMPLES: f64 = 256.0;
 /// The shifted samples that rank the models' outputs.
 const SHIFTED_PILOT: u64 = 64;
 
+/// The samples from which a study ends early if they refute a declared mean, or have all failed.
+const EARLY_CHECK: usize = 256;
+/// The growth of the cost in which the error of a target must halve or double.
+const STALL: f64 = 1e4;
+
+/// Ends a study whose error has stalled since the `mark`, which is an error and the cost so far.
+fn check_progress(mark: &mut (f64, f64), (error, spent): (f64, f64)) -> Result<()> {
+    if error < 0.5 * mark.0 || error > 2.0 * mark.0 {
+        *mark = (error, spent);
+    } else if spent > STALL * mark.1 && error.is_finite() {
+        return Err(Error::OutOfReach(
+            "the error does not fall with more samples, as for a quantile in a gap of the output",
+        ));
+    }
+    Ok(())
+}
+
 /// How a study has dealt with rare events.
 #[derive(Default)]
 struct Shifting {
@@ -43,10 +60,10 @@ impl Job<'_> {
         failed: &FailedInputs,
         pauses: impl Fn(f64, f64) -> bool,
     ) -> Result<Option<Results>> {
-        let mut shifting = None;
+        let (mut shifting, mut mark) = (None, (f64::INFINITY, self.spent()));
         let target_met = loop {
             let estimator = Estimator::new(&self.samples);
-            estimator.check_known_means(|model| source.models[model].label(model))?;
+            estimator.check(EARLY_CHECK, |model| source.models[model].label(model))?;
             let outlook = estimator.outlook(self.goal.rmse());
             drop(estimator);
             let costs = self.sample_costs();
@@ -55,6 +72,9 @@ impl Job<'_> {
             let explores = ideal.as_ref().is_some_and(|groups| self.explores(groups));
             if !explores && self.is_met(&outlook, &costs, checks) {
                 break Some(true);
+            }
+            if self.goal.budget().is_none() {
+                check_progress(&mut mark, (outlook.error, self.spent()))?;
             }
             let rare = if shifting.is_none() { self.rare_candidates() } else { Vec::new() };
             if self.rounds == 1 && !rare.is_empty() {
@@ -74,7 +94,7 @@ impl Job<'_> {
                 if self.rounds == 0 { rare_share } else { 0.0 },
             )?
             else {
-                break self.goal.rmse().map(|target| outlook.error <= target);
+                break self.goal.rmse().map(|_| self.is_met(&outlook, &costs, 0));
             };
             let allocation = self.revision(&outlook.first_mean, &costs).allocation(&open);
             if pauses(self.spent(), allocation.extra_cost(&whole)) {
@@ -112,14 +132,15 @@ impl Job<'_> {
             && self.samples.design.count() == 1
             && study.inputs.dimension() <= MAX_INPUTS
             && self.left(0) >= FEWEST_RUNS * self.samples.pilot.costs()[0];
-        let mut events =
+        let events =
             if can_shift { candidates(&study.statistics, &self.samples) } else { Vec::new() };
-        // A target holds at every output, and shifted points serve only the rare ones.
+        if self.is_served_by(&events) { events } else { Vec::new() }
+    }
+
+    /// A target holds at every output of the first statistic, and shifted points serve only rare ones.
+    fn is_served_by(&self, events: &[Event]) -> bool {
         let first = events.iter().filter(|event| event.statistic == 0).count();
-        if self.goal.rmse().is_some() && first < self.samples.outputs() {
-            events.clear();
-        }
-        events
+        self.goal.rmse().is_none() || first == self.samples.outputs()
     }
 
     /// Searches for the events that are rare, and samples them. A model that fails at a shifted point
@@ -137,6 +158,7 @@ impl Job<'_> {
         let origin = (self.study.inputs, self.study.seed);
         let Some(search) =
             Search::new(origin, &self.samples, candidates, cheap, SEARCH_SHARE * cost)
+                .filter(|search| self.is_served_by(&search.events))
         else {
             return Ok(Shifting::default());
         };

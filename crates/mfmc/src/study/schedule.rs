@@ -46,9 +46,13 @@ impl Job<'_> {
             None => self.within_budget(&revision, lists, left, rare_share),
         };
         let idle = || {
-            let present = revision.allocation(&[]).present();
+            let mut open = self.open.clone();
+            open.retain(|&group| {
+                revision.allocation(&[group]).present().iter().all(|&count| count > 0.0)
+            });
+            let present = revision.allocation(&open).present();
             (checks > 0).then(|| Step {
-                open: Vec::new(),
+                open,
                 counts: present.clone(),
                 whole: present,
                 is_last: true,
@@ -82,14 +86,18 @@ impl Job<'_> {
         left: f64,
         rare_share: f64,
     ) -> Option<Step> {
-        if self.rounds >= 2 {
+        if self.rounds >= 3 {
+            return None;
+        } else if self.rounds == 2 {
             lists = vec![self.open.iter().copied().filter(|group| group.contains(0)).collect()];
         }
         let (open, real) = self.best(revision, lists, Limit::Cost(left))?;
         let allocation = revision.allocation(&open);
         let whole = allocation.round(&real, Some(left));
-        let goes_on =
-            self.study.revise && (rare_share > 0.0 || open.iter().any(|group| !group.contains(0)));
+        let goes_on = self.study.revise
+            && (rare_share > 0.0
+                || (self.may_grow && self.rounds == 0)
+                || open.iter().any(|group| !group.contains(0)));
         let mut counts = whole.clone();
         if goes_on && self.rounds == 0 {
             // If rare events take the later rounds, this is the last for the other statistics.
@@ -102,7 +110,8 @@ impl Job<'_> {
                 counts[dear] = (whole[dear] - reserve).max(allocation.lower()[dear]);
             }
         }
-        Some(Step { open, counts, whole, is_last: !goes_on })
+        let is_last = !goes_on || allocation.extra_cost(&counts) == 0.0;
+        Some(Step { open, counts: if is_last { whole.clone() } else { counts }, whole, is_last })
     }
 
     fn towards_target(
@@ -114,7 +123,9 @@ impl Job<'_> {
         left: f64,
     ) -> Result<Option<Step>> {
         let Outlook { error, resolution, variance, .. } = *outlook;
-        if error > target && resolution > target && error <= 2.0 * resolution {
+        // With a budget too, a target that is out of reach is only not met.
+        let is_bounded = left.is_finite();
+        if !is_bounded && error > target && resolution > target && error <= 2.0 * resolution {
             return Err(Error::OutOfReach(
                 "rounding or a quantile's grid is coarser than the target; raise it, or the pilot's size",
             ));
@@ -127,8 +138,7 @@ impl Job<'_> {
             return Ok(None);
         };
         let allocation = revision.allocation(&open);
-        let whole = allocation.round(&real, None);
-        check_counts(&whole)?;
+        let mut whole = allocation.round(&real, None);
         let is_learning = outlook.forecast.trends.iter().any(|trend| trend.learning_from > 0.0);
         let growth = if is_learning { LEARNING_GROWTH } else { GROWTH };
         let (spent, extra) = (self.spent(), allocation.extra_cost(&whole));
@@ -137,7 +147,8 @@ impl Job<'_> {
         } else {
             f64::INFINITY
         };
-        if extra > left && most >= left {
+        let counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
+        if allocation.extra_cost(&counts) > left {
             let last = revision.best(lists, Limit::Cost(left)).or_else(|| {
                 Revision { settles: false, explored: 0.0, ..*revision }
                     .best(vec![self.open.clone()], Limit::Cost(left))
@@ -147,7 +158,10 @@ impl Job<'_> {
                 Step { open, whole: counts.clone(), counts, is_last: true }
             }));
         }
-        let counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
+        if extra > left {
+            let most = allocation.round(&allocation.relax(Limit::Cost(left)), Some(left));
+            whole = most.iter().zip(&counts).map(|(most, count)| most.max(*count)).collect();
+        }
         Ok(Some(Step { open, counts, whole, is_last: false }))
     }
 }

@@ -80,7 +80,10 @@ impl Basis {
             let miss = long_dot(&left, &left) / n as f64 / variances[output * width];
             let doubt =
                 if self.independent && miss > 0.0 { (miss / POOR_FIT).min(1.0) } else { 0.0 };
-            unsampled[output] = doubt * regression.unsampled(own);
+            // The first term left out is about as large as the residual, and more inflated than any taken.
+            let left_out = miss.max(0.0) * variances[output * width] * regression.inflation();
+            unsampled[output] =
+                doubt * regression.unsampled(own) + f64::from(self.independent) * left_out;
         }
         let expansion =
             Expansion::new(&self.families, self.independent, regression.terms, coefficients);

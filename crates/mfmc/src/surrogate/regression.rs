@@ -81,6 +81,11 @@ impl Regression {
         each.map(|(part, of)| part * part * (long_dot(of, of) - CHANCE_INFLATION).max(0.0)).sum()
     }
 
+    /// By how much the most inflated function is more so than by chance.
+    pub(super) fn inflation(&self) -> f64 {
+        self.coefficients.iter().map(|of| long_dot(of, of) - CHANCE_INFLATION).fold(0.0, f64::max)
+    }
+
     /// What is new in each of some terms, from the columns of their values.
     pub(super) fn novelties(&self, terms: Vec<Term>, mut columns: Vec<f64>) -> Vec<Novelty> {
         let each =

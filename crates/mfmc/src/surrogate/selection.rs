@@ -93,14 +93,6 @@ impl Search<'_> {
                 pool.extend(further.filter(|term| seen.insert(term.clone())));
             }
         }
-        if std::env::var("D").is_ok() {
-            eprintln!(
-                "n {n} reg {regressors} terms {best_count}/{} err {:.2e} pool {}",
-                regression.terms.len(),
-                squares / first,
-                pool.len()
-            );
-        } // DEBUG
         regression.truncate(best_count);
         regression
     }

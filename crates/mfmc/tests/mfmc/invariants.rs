@@ -119,7 +119,9 @@ proptest! {
         };
         let plain = run(0.0, 1.0, 1.0);
         let changes = [(1e6, 1.0, 1.0), (0.0, 1e12, 1e-12), (0.0, 1e-12, 1e12), (0.0, -1.0, 1.0)];
-        for (shift, scale, price) in changes {
+        // Turning the output over asks for another quantile.
+        let is_symmetric = !matches!(study.statistics[0], Statistic::Quantile(_));
+        for (shift, scale, price) in changes.into_iter().filter(|it| is_symmetric || it.1 > 0.0) {
             let changed = run(shift, scale, price);
             prop_assert_eq!(decisions(&changed.plan), decisions(&plain.plan));
             prop_assert_eq!(changed.pilot.samples(), plain.pilot.samples());

@@ -7,6 +7,8 @@ mod hierarchy;
 mod inputs;
 mod invariants;
 mod points;
+mod rare;
+mod revision;
 mod runner;
 mod statistics;
 mod stored;

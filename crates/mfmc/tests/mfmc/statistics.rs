@@ -50,7 +50,7 @@ fn tails_match_their_closed_forms_and_beat_plain_sampling() {
 #[test]
 fn a_quantile_beyond_the_samples_has_no_interval() {
     let inputs = unit_inputs(1);
-    let study = Study { statistics: vec![Statistic::Quantile(0.9999)], ..Study::new(&inputs) };
+    let study = Study { statistics: vec![Statistic::Quantile(0.9999)], ..random(&inputs) };
     let results = run(&study, &[&monomial(1, 1.0)], Goal::Budget(100.0)).unwrap();
     assert_eq!(results.outputs[0].quantiles[0].value.interval, None);
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::claim::{Claim, Verdict};
 use super::convergence::{Against, Convergence, Curve, error_panel, share_panel};
+use super::defaults::Comparison;
 use super::document::Document;
 use super::ensemble::{Ensemble, Estimator};
 use super::paper::burgers as paper;
@@ -26,7 +27,7 @@ const NODES: usize = 1024;
 /// The index of the operator-inference model that steps through time.
 const TIME_STEPPING: usize = 3;
 
-pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Result<()> {
+pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Result<Comparison> {
     document.page.heading("The Burgers equation").paragraph(
         "The viscosity μ is uniform on [0.1, 1], and the boundaries hold 1 and −1. The output is \
          the integral of the solution over the left half of the domain at t = 0.5.",
@@ -74,7 +75,8 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
         budgets: [100.0, 2500.0],
         nodes: [16, 6, 6],
     }
-    .reproduce(session, document)
+    .reproduce(session, document)?;
+    Comparison::measure(session, &study, &Estimator::new("", SETS[3].1, &pilot), &curves[3])
 }
 
 /// Table 5, and figures 5 and 6.

@@ -36,7 +36,7 @@ pub(super) struct Point {
     /// In full solves.
     pub(super) budget: f64,
     pub(super) plan: Plan,
-    estimates: Vec<f64>,
+    pub(super) estimates: Vec<f64>,
     /// Eq. 23.
     mse: f64,
     /// Eq. 6 for the plan in use, with the covariance by quadrature.
@@ -87,13 +87,10 @@ impl Convergence<'_, '_> {
     }
 }
 
-impl Point {
-    /// The 95% interval of the mean squared error, if the estimates are normal.
-    fn band(&self) -> [f64; 2] {
-        let count = self.estimates.len() as f64;
-        let spread = ChiSquared::new(count).expect("there are replicates");
-        [0.975, 0.025].map(|level| self.mse * count / spread.inverse_cdf(level))
-    }
+/// The 95% interval of a mean squared error, if the estimates are normal.
+pub(super) fn band(mse: f64, replicates: usize) -> [f64; 2] {
+    let spread = ChiSquared::new(replicates as f64).expect("there are replicates");
+    [0.975, 0.025].map(|level| mse * replicates as f64 / spread.inverse_cdf(level))
 }
 
 impl Curve {
@@ -156,7 +153,8 @@ pub(super) fn error_panel(curves: &[(&str, &[Point])], against: Against) -> Pane
     for (colour, &(label, points)) in curves.iter().enumerate() {
         let measured = points.iter().map(|point| [x(point), point.mse]);
         let measured = Series::new(label, Style::LineAndMarkers, measured);
-        series.push(measured.band(points.iter().map(Point::band)).colour(colour));
+        let bands = points.iter().map(|point| band(point.mse, point.estimates.len()));
+        series.push(measured.band(bands).colour(colour));
         let ideal = points.iter().map(|point| [x(point), point.ideal]);
         series.push(Series::new("", Style::Dashed, ideal).colour(colour));
     }

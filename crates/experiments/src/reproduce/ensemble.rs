@@ -12,7 +12,7 @@ use crate::{Case, Result};
 pub(super) struct Ensemble<'a> {
     pub(super) case: Case,
     pub(super) names: Vec<&'static str>,
-    members: Vec<&'a dyn Model>,
+    pub(super) members: Vec<&'a dyn Model>,
     models: Models<'a>,
     inputs: Inputs,
     statistic: Statistic,

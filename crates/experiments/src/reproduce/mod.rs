@@ -4,6 +4,7 @@ mod burgers;
 mod claim;
 mod convergence;
 mod costs;
+mod defaults;
 mod document;
 mod ensemble;
 mod flow;
@@ -57,12 +58,14 @@ pub fn run(args: &Args, out: &mut impl Write) -> Result<()> {
 
     framework::describe(&mut document)?;
     let wanted = |equation| args.equation.is_none_or(|only| only == equation);
+    let mut cases = Vec::new();
     if wanted(Equation::Nls) {
-        nls::reproduce(&mut session, &mut document)?;
+        cases.push(nls::reproduce(&mut session, &mut document)?);
     }
     if wanted(Equation::Burgers) {
-        burgers::reproduce(&mut session, &mut document)?;
+        cases.push(burgers::reproduce(&mut session, &mut document)?);
     }
+    defaults::describe(&mut document, &cases)?;
     if wanted(Equation::Burgers2d) {
         flow::describe(&session, &mut document)?;
     }

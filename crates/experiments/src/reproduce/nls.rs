@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::claim::{Claim, Verdict};
 use super::convergence::{Against, Convergence, Curve, error_panel, share_panel};
+use super::defaults::Comparison;
 use super::document::Document;
 use super::ensemble::{Ensemble, Estimator, shortened};
 use super::paper::nls as paper;
@@ -23,7 +24,7 @@ const BUDGETS: [f64; 5] = [2.0, 7.0, 21.0, 66.0, 208.0];
 /// The index of three-mode POD-DEIM, the paper's reduced model.
 const THREE_MODES: usize = 1;
 
-pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Result<()> {
+pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Result<Comparison> {
     document.page.heading("The nonlinear Schrödinger equation").paragraph(
         "The wave starts as 2 sech x plus a standard normal offset, on 512 nodes of [−20, 20). The \
          output is the integral of |u| at t = π. Budgets are in full solves.",
@@ -72,7 +73,9 @@ pub(super) fn reproduce(session: &mut Session, document: &mut Document) -> Resul
         budgets: [25.0, 100.0],
         nodes: if session.quick { [16, 4, 4] } else { [40, 8, 8] },
     }
-    .reproduce(session, document)
+    .reproduce(session, document)?;
+    let paper = Estimator::new("", &[THREE_MODES], &pilots[2]);
+    Comparison::measure(session, &study, &paper, &curves[1])
 }
 
 /// Figure 2, and the claims about the gain. The curves are plain Monte Carlo, three modes, and the

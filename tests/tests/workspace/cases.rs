@@ -36,7 +36,7 @@ fn the_offset_cases_have_their_statistics() {
     check(Case::NlsMild, &[80], 1e-4, 1e-3);
     // The tails are chaotic, so the reference and this rule are each uncertain by 0.01 in the mean
     // and 0.5 in the variance. The case's limit on steps adds 0.7 to the variance.
-    check(Case::Nls, &[400], 0.02, 1.7);
+    check(Case::Nls, &[800], 0.02, 1.7);
 }
 
 #[test]

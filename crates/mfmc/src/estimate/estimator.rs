@@ -21,6 +21,8 @@ const PLANNED_OUTPUTS: usize = 256;
 /// The high-fidelity samples that a target needs once a surrogate is in use. Its error lies mostly
 /// in rare inputs, which fewer samples miss.
 const SURROGATE_SAMPLES: u64 = 64;
+/// The factor in error by which a variance that rests on one or two events may be too low.
+const SLACK: f64 = 5.0;
 /// The standard errors by which a model's runs must miss its declared mean to refute it. Far fewer
 /// would do for normal outputs, but a few samples of a skewed one can be off by several.
 const REFUTING_ERRORS: f64 = 8.0;
@@ -108,6 +110,18 @@ impl<'a> Estimator<'a> {
                             part.plain_variance * (std_error / target).powi(2) / variance(&part);
                         let least = &mut Arc::make_mut(&mut forecast).trends[0].least;
                         *least = (runs as u64).min(*least / 2);
+                    }
+                    // Nor is a small remainder worth settling if it could be far larger and not matter.
+                    let is_small = variance(&part) * part.error.plain.len() as f64 * SLACK * SLACK
+                        < part.plain_variance;
+                    if is_small
+                        && !forecast.is_exact
+                        && target.is_some_and(|it| SLACK * std_error < it)
+                    {
+                        Arc::make_mut(&mut forecast)
+                            .trends
+                            .iter_mut()
+                            .for_each(|trend| trend.least = 0);
                     }
                     all.push((weight, error, [std_error, part.resolution], forecast));
                 }

@@ -13,7 +13,7 @@ use super::sums::{Free, Wanted};
 use super::unseen::{FEW_EVENTS, Jumps, Output};
 use super::weights::{Weighted, weigh};
 use crate::covariance::{Covariance, is_rounding};
-use crate::ids::ModelSet;
+use crate::ids::{ModelSet, Sampling};
 use crate::plan::{Forecast, Weighting};
 use crate::points::REPLICATES;
 use crate::statistics::{Estimate, Feature, Frame, MEAN, Means, Uncertain};
@@ -95,7 +95,9 @@ impl<'a> OutputMeans<'a> {
         }
         let (residuals, error) = self.output.residual_sums(wanted, &sums, &self.shared.free);
         let mut helped = self.attempt(wanted, &residuals, Some(&raw));
-        helped.unseen += error;
+        // The error of the surrogate's own mean differs by replicate, so scrambled samples show it.
+        helped.unseen +=
+            if self.shared.samples.rules.sampling == Sampling::Random { error } else { 0.0 };
         // The variance over eight scrambles is noisy, and that of single samples misses what the
         // scrambles save. So both have a say.
         let score = |attempt: &Attempt| {

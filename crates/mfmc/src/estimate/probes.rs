@@ -7,6 +7,7 @@ use super::jumps::Jump;
 use super::outliers::Suspect;
 use super::samples::Samples;
 use super::series::Series;
+use crate::ids::{Sampling, Stream};
 
 /// How many times the high-fidelity samples a cheap group must keep to reach further into the tails.
 const FURTHER: usize = 3;
@@ -17,10 +18,16 @@ const WORTHWHILE: u64 = 12;
 /// its probability counts for so many times its own.
 const SPAN: f64 = 4.0;
 
+/// The most values in the pool of a surrogate's extremes, which bounds its time.
+const MAX_POOL_VALUES: usize = 1 << 19;
+
 impl Samples<'_> {
     /// The runs with the least and the greatest value in the cheap group that has the most models,
     /// unless they have been probed. Of several outputs, the one that goes furthest beyond the pilot.
     pub(super) fn extremes(&self) -> Vec<Suspect> {
+        if self.pilot.models() == 1 {
+            return self.surrogates_extremes();
+        }
         let points = self.design.count();
         let paired = self.runs(0) / points as u64;
         let reaches =
@@ -50,13 +57,66 @@ impl Samples<'_> {
         [1.0, -1.0].into_iter().filter_map(extreme).filter(is_new).collect()
     }
 
+    /// The number of points among which a surrogate's extremes are sought. A pilot of n is for a
+    /// budget of about n²/4, so they reach 32 times further than that will.
+    fn pool(&self) -> u64 {
+        (8 * self.pilot.samples().pow(2))
+            .min(MAX_POOL_VALUES / self.inputs.dimension().max(self.outputs()))
+            .max(1) as u64
+    }
+
+    /// With no cheap model, the points at which the pilot's surrogate of the first output is most
+    /// extreme. Scrambled points need them: they leave little other error for an interval to show.
+    fn surrogates_extremes(&self) -> Vec<Suspect> {
+        let is_plain = self.rules.sampling == Sampling::Random || self.pilot.stream.is_shifted();
+        if is_plain
+            || !self.probes.is_empty()
+            || (self.pilot.samples() as u64) < WORTHWHILE
+            || self.surrogates.get(0, 0).is_none()
+        {
+            return Vec::new();
+        }
+        let stream = Stream::training(u32::MAX);
+        let values = self.surrogate(&self.inputs.draw(self.seed, stream, 0..self.pool()), 0);
+        let extreme = |side: f64| {
+            (0..values.len()).max_by(|&a, &b| (side * values[a]).total_cmp(&(side * values[b])))
+        };
+        let mut indices = Vec::from_iter([1.0, -1.0].into_iter().filter_map(extreme));
+        indices.dedup();
+        let suspect = |index: usize| Suspect {
+            stream,
+            index: index as u64,
+            output: 0,
+            ratio: 0.0,
+            high_fidelity: None,
+        };
+        indices.into_iter().map(suspect).collect()
+    }
+
     /// Each probe's miss of the fit beside the cheap models, in each output. It is as likely as
     /// a value as extreme among the kept runs.
     pub(super) fn misses(&self) -> Vec<Vec<Jump>> {
         let outputs = self.outputs();
-        let miss = |probe: &Suspect| {
+        let fit = |probe: &Suspect| {
+            if self.pilot.models() == 1 {
+                let (indices, mut predicted) = (probe.index..probe.index + 1, Vec::new());
+                self.surrogates.predict(
+                    0,
+                    0,
+                    &self.inputs.draw(self.seed, probe.stream, indices),
+                    &mut predicted,
+                );
+                // The surrogate's own failure out there is allowed for apart, and only where it is used.
+                for (output, (fit, value)) in
+                    predicted.iter_mut().zip(probe.high_fidelity.as_ref()?).enumerate()
+                {
+                    let nearer =
+                        |a: f64, b: f64| if (value - b).abs() < (value - a).abs() { b } else { a };
+                    *fit = self.high_fidelity(output).fold(*fit, nearer);
+                }
+                return Some((predicted, (self.pool() as f64).recip()));
+            }
             let place = self.series.iter().position(|series| series.stream == probe.stream)?;
-            let predicted = self.surrogates.beside_regressors(place, probe.index as usize)?;
             let series = &self.series[place];
             let ties = |runs: &Vec<f64>| {
                 let column = runs[probe.output..].iter().step_by(outputs).take(series.kept);
@@ -64,13 +124,29 @@ impl Samples<'_> {
                     .filter(|&&value| value == runs[probe.index as usize * outputs + probe.output])
                     .count()
             };
-            let probability =
-                SPAN * series.runs.iter().map(ties).max()?.max(1) as f64 / series.kept as f64;
-            let each = probe.high_fidelity.as_ref()?.iter().zip(predicted);
-            Some(
-                each.map(|(value, fit)| Jump { size: (value - fit).abs().max(0.0), probability })
-                    .collect(),
-            )
+            let share = series.runs.iter().map(ties).max()?.max(1) as f64 / series.kept as f64;
+            // A polynomial can be far off out there, so a line through the pilot has a say too.
+            let mut best = self.surrogates.beside_regressors(place, probe.index as usize)?;
+            for (output, (best, value)) in
+                best.iter_mut().zip(probe.high_fidelity.as_ref()?).enumerate()
+            {
+                let covariance = self.pilot.covariance(output);
+                for (&model, runs) in series.models.iter().zip(&series.runs) {
+                    let x = runs[probe.index as usize * outputs + output]
+                        - self.frames[model][output].centre;
+                    let line = self.frames[0][output].centre + covariance.alpha(model) * x;
+                    *best = if (value - line).abs() < (value - *best).abs() { line } else { *best };
+                }
+            }
+            Some((best, share))
+        };
+        let miss = |probe: &Suspect| {
+            let (predicted, share) = fit(probe)?;
+            let jump = |(value, fit): (&f64, f64)| Jump {
+                size: (value - fit).abs().max(0.0),
+                probability: SPAN * share,
+            };
+            Some(probe.high_fidelity.as_ref()?.iter().zip(predicted).map(jump).collect())
         };
         self.probes.iter().filter_map(miss).collect()
     }

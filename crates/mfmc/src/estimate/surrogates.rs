@@ -70,7 +70,8 @@ impl Surrogates {
     /// `cross_fits` there is one fit to all the runs, which must not enter an estimate.
     pub(super) fn fit(
         &mut self,
-        (inputs, outputs, cross_fits): (&Inputs, usize, bool),
+        (inputs, outputs): (&Inputs, usize),
+        (cross_fits, tolerance): (bool, f64),
         costs: &[f64],
         training: Vec<Option<Training>>,
     ) {
@@ -79,7 +80,8 @@ impl Surrogates {
         if self.training.iter().all(Option::is_none) {
             return;
         }
-        let basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
+        let mut basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
+        basis.tolerance = tolerance;
         let order = by_cost(costs);
         let refit = |(place, &model): (usize, &usize)| {
             self.refit(&basis, model, &order[..place], cross_fits)
@@ -90,13 +92,15 @@ impl Surrogates {
                 self.models[model] = fit;
             }
             if !self.models[model].is_frozen {
-                let Fitted { regressors, folds, .. } = &self.models[model];
+                let Fitted { regressors, folds, runs, .. } = &self.models[model];
+                // A regressor's error averages out over its own, more numerous runs.
+                let part = |other: usize| (*runs as f64 / self.models[other].runs as f64).min(1.0);
                 let of_fit = |fit: &Fit, output: usize| {
                     let each = regressors.iter().zip(&fit.slopes);
                     fit.unsampled[output]
                         + each
                             .map(|(&other, slopes)| {
-                                slopes[output].powi(2) * self.unsampled(other, output)
+                                slopes[output].powi(2) * part(other) * self.unsampled(other, output)
                             })
                             .sum::<f64>()
                 };
@@ -216,6 +220,12 @@ impl Surrogates {
     /// The mean square of a model's surrogates that lies beyond their samples, and may be all error.
     fn unsampled(&self, model: usize, output: usize) -> f64 {
         self.models[model].unsampled.get(output).copied().unwrap_or(0.0)
+    }
+
+    /// The part of an output's variance that a model's fits leave, beside their regressors.
+    pub(super) fn miss(&self, model: usize, output: usize) -> f64 {
+        let folds = self.models.get(model).map_or(&[][..], |fitted| &fitted.folds);
+        folds.iter().map(|fit| fit.misses[output] / folds.len() as f64).sum()
     }
 
     /// The polynomial that has not seen a replicate.

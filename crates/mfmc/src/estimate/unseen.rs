@@ -13,15 +13,23 @@ const STAND_IN_ERROR: f64 = 3.0;
 /// near it. With fewer than `FEW_EVENTS` on one side, nothing is known of that.
 const NEIGHBOURS: usize = 8;
 pub(super) const FEW_EVENTS: usize = 5;
-/// The factor on a rate that is measured on so few samples, or only roughly known.
+/// The factor on a rate of divergence, which is measured on few events.
 const MARGIN: f64 = 2.0;
+
+/// The part of the variance below which two models' difference is rounding.
+const SAME: f64 = 1e-11;
+/// The largest unseen error of a rough model, in standard deviations of those seen.
+const LARGEST_ERROR: f64 = 5.0;
+/// A gap between values is a jump in any case if its width, times the values beyond it, is so many
+/// standard deviations. For a smooth distribution that product is about one.
+const PLAIN_GAP: f64 = 8.0;
 
 /// The jumps of one model that count where it leads a group, and where it is a regressor.
 #[derive(Clone, Default)]
 pub(super) struct Jumps {
     pub(super) as_leader: Vec<Jump>,
     pub(super) as_regressor: Vec<Jump>,
-    /// What counts in either place if its surrogates are used.
+    /// What counts where it leads, if its surrogates are used.
     pub(super) of_surrogates: Option<Jump>,
 }
 
@@ -50,11 +58,23 @@ impl<'a> Output<'a> {
             || self.having(model).filter_map(|(p, m)| Some((&p.runs[m], p.fits[m].as_ref()?)));
         let values = Vec::from_iter(fitted().flat_map(|(runs, _)| at(runs)).copied());
         let fits = Vec::from_iter(fitted().flat_map(|(_, fit)| at(fit)).copied());
+        let misses = values.iter().zip(&fits).map(|(value, fit)| (value - fit).powi(2));
+        let seen = misses.filter(|miss| !miss.is_nan()).sum::<f64>() / values.len() as f64;
+        let all = self.having(model).flat_map(|(part, member)| at(&part.runs[member]));
+        let gaps = || find(&Vec::from_iter(all.copied()), None);
+        let std_dev = covariance.variance(model).sqrt();
         let steps = if values.is_empty() {
-            find(
-                &Vec::from_iter(self.having(model).flat_map(|(p, m)| at(&p.runs[m])).copied()),
-                None,
-            )
+            gaps()
+        } else if let Some(most) = self.rough_difference(model, covariance, seen) {
+            let capped = |step: Jump| Jump { size: step.size.min(most * std_dev), ..step };
+            let is_plain = |gap: &Jump| {
+                0.5 * gap.probability * values.len() as f64 * gap.size > PLAIN_GAP * std_dev
+            };
+            find(&values, Some(&fits))
+                .into_iter()
+                .map(capped)
+                .chain(gaps().into_iter().filter(is_plain))
+                .collect()
         } else {
             find(&values, Some(&fits))
         };
@@ -71,13 +91,24 @@ impl<'a> Output<'a> {
         }
         // Surrogates that differ more than they miss the samples do so where no sample has been.
         let of_surrogates = (!values.is_empty()).then(|| {
-            let misses = values.iter().zip(&fits).map(|(value, fit)| (value - fit).powi(2));
-            let seen = misses.filter(|miss| !miss.is_nan()).sum::<f64>() / values.len() as f64;
             let (spread, runs) = self.samples.surrogates.spread(model, self.index);
             let runs = runs.max(1) as f64;
             Jump { size: ((spread - seen).max(0.0) * runs).sqrt(), probability: runs.recip() }
         });
         Jumps { as_leader, as_regressor, of_surrogates }
+    }
+
+    /// The largest disagreement to allow for, in standard deviations, if a model is only rough.
+    ///
+    /// A polynomial misses a rough model as it misses a jump. But models that share a jump differ
+    /// smoothly or not at all wherever they agree about it, while a rough model's errors are as rough
+    /// as it is. The samples then show how large those are. `seen` is the polynomial's squared miss.
+    fn rough_difference(&self, model: usize, covariance: &Covariance, seen: f64) -> Option<f64> {
+        let unexplained = |cheap: usize| 1.0 - covariance.correlation(0, cheap).powi(2);
+        let least = (1..covariance.models()).map(unexplained).reduce(f64::min)?;
+        let roughness = self.samples.surrogates.miss(0, self.index) / least;
+        let is_rough = least > SAME && roughness > seen / covariance.variance(model);
+        is_rough.then(|| LARGEST_ERROR * if model == 0 { least } else { unexplained(model) }.sqrt())
     }
 
     /// A jump that a model makes in so many of its runs.
@@ -174,7 +205,7 @@ impl<'a> Output<'a> {
                     let theirs = ramp(self.view(other, columns), window);
                     let apart =
                         own.iter().zip(theirs).map(|(a, b)| (a - b).abs()).filter(|x| !x.is_nan());
-                    rate = rate.min(MARGIN * apart.sum::<f64>() / own.len() as f64);
+                    rate = rate.min(apart.sum::<f64>() / own.len() as f64);
                 }
                 rate
             });
@@ -204,12 +235,10 @@ impl Jumps {
     /// The jumps in a feature that changes so many times as much as the output.
     pub(super) fn scaled(&self, factor: f64, with_surrogates: bool) -> Self {
         let further = self.of_surrogates.filter(|_| with_surrogates);
-        let scaled = |list: &[Jump]| {
-            list.iter().chain(&further).map(|it| Jump { size: factor * it.size, ..*it }).collect()
-        };
+        let scaled = |jump: &Jump| Jump { size: factor * jump.size, ..*jump };
         Self {
-            as_leader: scaled(&self.as_leader),
-            as_regressor: scaled(&self.as_regressor),
+            as_leader: self.as_leader.iter().chain(&further).map(scaled).collect(),
+            as_regressor: self.as_regressor.iter().map(scaled).collect(),
             of_surrogates: None,
         }
     }

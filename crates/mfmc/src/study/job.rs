@@ -10,12 +10,13 @@ use crate::estimate::{Estimator, Outlook, Pilot, Rules, Samples, Series};
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Paid, Plan, Planner, Reason};
 use crate::points::Design;
+use crate::statistics::Statistic;
 use crate::surrogate::MAX_INPUTS;
 
 /// The least part of a budget that goes to the cheap groups of a plan that has any. A target counts
 /// as a budget of at least so many pilots.
-const EXPLORED: f64 = 0.06;
-const TARGET_PILOTS: f64 = 8.0;
+const EXPLORED: f64 = 0.12;
+const TARGET_PILOTS: f64 = 4.0;
 /// The cost that a target is taken to allow when groups are chosen, in that spent so far.
 const HORIZON: f64 = 64.0;
 
@@ -76,6 +77,11 @@ impl<'a> Job<'a> {
             sampling,
             revises: true,
             uses_surrogates: can_fit && study.surrogate.unwrap_or(by_default),
+            // One sample of what such a surrogate leaves would meet the target.
+            tolerance: goal
+                .rmse()
+                .filter(|_| study.statistics == [Statistic::Mean])
+                .map_or(0.0, |it| it * it),
             confidence: study.confidence,
         };
         let piloted = pilot.piloted();

@@ -11,6 +11,12 @@ const IMPROVEMENT: f64 = 1.02;
 /// The samples that are enough for a cheap group to look for rare values.
 const MAX_EXPLORED: f64 = 2048.0;
 
+/// The samples of a group that still give an interval.
+const FEWEST: u64 = 2;
+
+/// The groups that go on, all the groups, and their real counts.
+pub(super) type Choice<'a> = (Vec<ModelSet>, Allocation<'a>, Vec<f64>);
+
 /// A study's samples, with what they forecast.
 pub(super) struct Revision<'a> {
     pub(super) samples: &'a Samples<'a>,
@@ -44,7 +50,10 @@ impl<'a> Revision<'a> {
                 let share = self.explored / (open.len() - 1).max(1) as f64;
                 settled = settled.max((share / cost).min(MAX_EXPLORED) as u64);
             }
-            let whole = if rules.sampling == Sampling::Sobol && slots[place].samples == 0 {
+            let whole = if rules.sampling == Sampling::Sobol
+                && slots[place].samples == 0
+                && self.min_samples > FEWEST
+            {
                 REPLICATES as u64
             } else {
                 0
@@ -89,14 +98,15 @@ impl<'a> Revision<'a> {
         lists
     }
 
+    /// The same with the least demands, for a budget that cannot pay for more.
+    pub(super) fn frugal(&self) -> Self {
+        Self { min_samples: self.min_samples.min(FEWEST), settles: false, explored: 0.0, ..*self }
+    }
+
     /// The list that does best within a limit, with its real counts. There is none if no list's
     /// least counts can be paid for.
-    pub(super) fn best(
-        &self,
-        lists: Vec<Vec<ModelSet>>,
-        limit: Limit,
-    ) -> Option<(Vec<ModelSet>, Vec<f64>)> {
-        let mut best: Option<(f64, Vec<ModelSet>, Vec<f64>)> = None;
+    pub(super) fn best(&self, lists: Vec<Vec<ModelSet>>, limit: Limit) -> Option<Choice<'a>> {
+        let mut best: Option<(f64, Choice)> = None;
         for list in lists {
             let allocation = self.allocation(&list);
             if matches!(limit, Limit::Cost(extra) if allocation.extra_cost(&allocation.lower()) > extra)
@@ -112,9 +122,9 @@ impl<'a> Revision<'a> {
             let score =
                 if allocation.open_high_fidelity().is_some() { score } else { f64::MAX / 2.0 };
             if best.as_ref().is_none_or(|best| IMPROVEMENT * score < best.0) {
-                best = Some((score, list, counts));
+                best = Some((score, (list, allocation, counts)));
             }
         }
-        best.map(|(_, list, counts)| (list, counts))
+        best.map(|(_, choice)| choice)
     }
 }

@@ -162,7 +162,8 @@ impl Job<'_> {
         else {
             return Ok(Shifting::default());
         };
-        let (mut shifting, could_miss) = (Shifting::default(), search.could_miss());
+        let unshifted = 3.0 / self.samples.runs(0) as f64;
+        let (mut shifting, could_miss) = (Shifting::default(), search.could_miss().min(unshifted));
         let mut attempt = || {
             let spent = self.charge(search.work(), &mut shifting);
             let Some(proposal) = search.run(source, &self.samples)? else { return Ok(None) };

@@ -1,7 +1,7 @@
 //! How much of a plan the next round takes, for a budget and for a target error.
 
 use super::job::Job;
-use super::revision::Revision;
+use super::revision::{Choice, Revision};
 use crate::error::{Error, Result};
 use crate::estimate::Outlook;
 use crate::ids::ModelSet;
@@ -64,17 +64,15 @@ impl Job<'_> {
         Ok(step)
     }
 
-    fn best(
+    fn best<'r>(
         &self,
-        revision: &Revision,
+        revision: &Revision<'r>,
         lists: Vec<Vec<ModelSet>>,
         limit: Limit,
-    ) -> Option<(Vec<ModelSet>, Vec<f64>)> {
+    ) -> Option<Choice<'r>> {
         let exploring = Vec::from_iter(lists.iter().filter(|list| self.explores(list)).cloned());
-        // What is left of a budget goes to a smaller group than is asked for, rather than to waste.
-        let fewer = Revision { min_samples: 2, explored: 0.0, ..*revision };
         let best = revision.best(exploring, limit).or_else(|| revision.best(lists.clone(), limit));
-        best.or_else(|| fewer.best(lists, limit))
+        best.or_else(|| revision.frugal().best(lists, limit))
     }
 
     /// A budget takes three rounds: a part on the pilot's word, nearly all the rest, and then only
@@ -91,8 +89,7 @@ impl Job<'_> {
         } else if self.rounds == 2 {
             lists = vec![self.open.iter().copied().filter(|group| group.contains(0)).collect()];
         }
-        let (open, real) = self.best(revision, lists, Limit::Cost(left))?;
-        let allocation = revision.allocation(&open);
+        let (open, allocation, real) = self.best(revision, lists, Limit::Cost(left))?;
         let whole = allocation.round(&real, Some(left));
         let goes_on = self.study.revise
             && (rare_share > 0.0
@@ -132,12 +129,11 @@ impl Job<'_> {
         }
         // The forecast is scaled to the error that there is. With no interval yet, the cost doubles.
         let ratio = if error.is_finite() { (AIM * target / error).powi(2) } else { 0.5 };
-        let Some((open, real)) =
+        let Some((open, allocation, real)) =
             self.best(revision, lists.clone(), Limit::Variance(variance * ratio))
         else {
             return Ok(None);
         };
-        let allocation = revision.allocation(&open);
         let mut whole = allocation.round(&real, None);
         let is_learning = outlook.forecast.trends.iter().any(|trend| trend.learning_from > 0.0);
         let growth = if is_learning { LEARNING_GROWTH } else { GROWTH };
@@ -149,14 +145,12 @@ impl Job<'_> {
         };
         let counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
         if allocation.extra_cost(&counts) > left {
-            let last = revision.best(lists, Limit::Cost(left)).or_else(|| {
-                Revision { settles: false, explored: 0.0, ..*revision }
-                    .best(vec![self.open.clone()], Limit::Cost(left))
-            });
-            return Ok(last.map(|(open, real)| {
-                let counts = revision.allocation(&open).round(&real, Some(left));
-                Step { open, whole: counts.clone(), counts, is_last: true }
-            }));
+            return Ok(self.best(revision, lists, Limit::Cost(left)).map(
+                |(open, allocation, real)| {
+                    let counts = allocation.round(&real, Some(left));
+                    Step { open, whole: counts.clone(), counts, is_last: true }
+                },
+            ));
         }
         if extra > left {
             let most = allocation.round(&allocation.relax(Limit::Cost(left)), Some(left));

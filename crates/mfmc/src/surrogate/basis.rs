@@ -21,6 +21,8 @@ const POOR_FIT: f64 = 1e-3;
 pub(crate) struct Basis {
     pub(super) families: Vec<Polynomials>,
     independent: bool,
+    /// The mean squared error at which a fit takes no more terms: 0 at first.
+    pub(crate) tolerance: f64,
 }
 
 /// A model, as an expansion plus multiples of its regressors.
@@ -30,6 +32,8 @@ pub(crate) struct Fit {
     pub(crate) slopes: Vec<Vec<f64>>,
     /// The mean square of each output's expansion that lies beyond the samples and is in doubt.
     pub(crate) unsampled: Vec<f64>,
+    /// The part of each output's variance that the fit leaves on its own samples.
+    pub(crate) misses: Vec<f64>,
 }
 
 impl Basis {
@@ -37,7 +41,7 @@ impl Basis {
         // A run of equal distributions shares the work.
         let runs = inputs.distributions().chunk_by(|a, b| a == b);
         let families = runs.flat_map(|run| vec![Polynomials::of(&run[0]); run.len()]).collect();
-        Self { families, independent: !inputs.is_correlated() }
+        Self { families, independent: !inputs.is_correlated(), tolerance: 0.0 }
     }
 
     /// Fits `columns`, which hold each output at the `samples`, followed by that of each regressor.
@@ -65,7 +69,7 @@ impl Basis {
         parts.iter_mut().zip(centres).for_each(|(part, centre)| part[0] += centre);
         let mut coefficients = vec![0.0; regression.terms.len() * outputs];
         let (mut slopes, mut left) = (vec![vec![0.0; outputs]; regressors], vec![0.0; n]);
-        let mut unsampled = vec![0.0; outputs];
+        let (mut unsampled, mut misses) = (vec![0.0; outputs], vec![0.0; outputs]);
         for (output, parts) in parts.chunks_exact_mut(width).enumerate() {
             let (own, others) = parts.split_first_mut().expect("an output has a column");
             let columns = &columns[output * width * n..][..width * n];
@@ -78,6 +82,7 @@ impl Basis {
             let slots = coefficients[output..].iter_mut().step_by(outputs);
             slots.zip(regression.in_terms(own)).for_each(|(slot, coefficient)| *slot = coefficient);
             let miss = long_dot(&left, &left) / n as f64 / variances[output * width];
+            misses[output] = miss.max(0.0);
             let doubt =
                 if self.independent && miss > 0.0 { (miss / POOR_FIT).min(1.0) } else { 0.0 };
             // The first term left out is about as large as the residual, and more inflated than any taken.
@@ -87,7 +92,7 @@ impl Basis {
         }
         let expansion =
             Expansion::new(&self.families, self.independent, regression.terms, coefficients);
-        Fit { expansion, slopes, unsampled }
+        Fit { expansion, slopes, unsampled, misses }
     }
 
     /// Chooses the terms, for some evenly spaced outputs that vary.
@@ -112,6 +117,7 @@ impl Basis {
             variances: voters().flat_map(|voter| voter.1).copied().collect(),
             width,
             most_terms: most_terms.min(samples.len() / 2),
+            tolerance: self.tolerance / varying.iter().map(|voter| voter.1[0]).fold(0.0, f64::max),
             is_orthonormal: self.independent,
             inflation: 0.0,
         };

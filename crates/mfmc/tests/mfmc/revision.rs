@@ -120,3 +120,31 @@ fn a_gain_is_what_plain_monte_carlo_for_that_statistic_would_cost() {
     // Only two of a sample's five runs count towards the mean.
     assert!((indices - 1.0).abs() < 0.2 && (mean - 0.4).abs() < 0.04, "{indices}, {mean}");
 }
+
+#[test]
+fn a_budget_is_never_passed_for_the_sake_of_a_groups_least_size() {
+    let inputs = unit_inputs(2);
+    let (fine, capped) =
+        ((|z: &[f64]| z[0].powf(-0.3)).with_cost(1.0), |z: &[f64]| z[0].powf(-0.3).min(3.0));
+    let (capped, useless) = (capped.with_cost(0.01), (|z: &[f64]| z[1]).with_cost(0.3));
+    for (seed, goal) in (0..20).flat_map(|seed| {
+        [(seed, Goal::Budget(12.0)), (seed, Goal::Both { rmse: 1e-4, budget: 150.0 })]
+    }) {
+        let budget = if goal == Goal::Budget(12.0) { 12.0 } else { 150.0 };
+        for study in [Study::new(&inputs), random(&inputs)] {
+            let cost =
+                run(&Study { seed, ..study }, &[&fine, &capped, &useless], goal).unwrap().cost;
+            assert!((0.8 * budget..budget + 1e-9).contains(&cost), "{cost} of {budget}");
+        }
+    }
+}
+
+#[test]
+fn scrambled_intervals_hold_for_one_model_with_a_singular_edge() {
+    let (inputs, model) = (unit_inputs(1), (|z: &[f64]| z[0].powf(-0.25)).with_cost(1.0));
+    let covers = |&seed: &u64| {
+        let results = run(&Study { seed, ..Study::new(&inputs) }, &[&model], Goal::Budget(100.0));
+        results.unwrap().outputs[0].mean.covers(4.0 / 3.0)
+    };
+    assert!((0..200).filter(covers).count() >= 184);
+}

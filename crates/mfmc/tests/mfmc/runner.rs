@@ -37,7 +37,7 @@ impl<'a> Store<'a> {
     }
 
     fn unread(&self) -> usize {
-        // The high-fidelity runs on a cheap group's stream only checked one study's extremes.
+        // The high-fidelity runs outside the groups only checked one study's extremes.
         let is_check = |&(model, stream, _): &Key| {
             let mut paid = Paid::default();
             paid.include(&Request { model, stream, indices: 0..1 });

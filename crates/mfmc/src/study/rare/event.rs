@@ -1,7 +1,7 @@
 //! The statistics that may lie far in a tail.
 
 use crate::estimate::Samples;
-use crate::statistics::{OutputResults, Statistic};
+use crate::statistics::{Exceedance, OutputResults, Statistic};
 
 /// The probability below which an event is rare. Plain sampling needs 10,000 runs for 10% of it.
 pub(super) const RARE: f64 = 0.01;
@@ -66,10 +66,23 @@ impl Event {
         let place = statistics[..self.statistic].iter().filter(is_alike).count();
         to.gains[self.statistic] = from.gains[self.statistic].clone();
         match asked {
-            Statistic::Exceedance(_) => to.exceedances[place] = from.exceedances[place],
-            Statistic::Below(_) => to.below[place] = from.below[place],
+            Statistic::Exceedance(_) => {
+                replace(&mut to.exceedances[place], from.exceedances[place])
+            }
+            Statistic::Below(_) => replace(&mut to.below[place], from.below[place]),
             Statistic::Quantile(_) => to.quantiles[place] = from.quantiles[place],
             _ => to.cvars[place] = from.cvars[place],
         }
     }
+}
+
+/// Takes the shifted estimate. If its interval reaches 0, the shifted points have hardly met the
+/// event, so its regions may be wrong and only the unshifted bound holds.
+fn replace(unshifted: &mut Exceedance, mut shifted: Exceedance) {
+    if let (Some([0.0, most]), Some([_, bound])) =
+        (&mut shifted.probability.interval, unshifted.probability.interval)
+    {
+        *most = most.max(bound);
+    }
+    *unshifted = shifted;
 }

@@ -81,8 +81,11 @@ impl Samples<'_> {
         let extreme = |side: f64| {
             (0..values.len()).max_by(|&a, &b| (side * values[a]).total_cmp(&(side * values[b])))
         };
-        let mut indices = Vec::from_iter([1.0, -1.0].into_iter().filter_map(extreme));
-        indices.dedup();
+        let indices = Vec::from_iter([1.0, -1.0].into_iter().filter_map(extreme));
+        // A constant has no extremes.
+        if indices.first() == indices.last() {
+            return Vec::new();
+        }
         let suspect = |index: usize| Suspect {
             stream,
             index: index as u64,

@@ -70,11 +70,9 @@ impl<'a> Output<'a> {
             let is_plain = |gap: &Jump| {
                 0.5 * gap.probability * values.len() as f64 * gap.size > PLAIN_GAP * std_dev
             };
-            find(&values, Some(&fits))
-                .into_iter()
-                .map(capped)
-                .chain(gaps().into_iter().filter(is_plain))
-                .collect()
+            let steps = find(&values, Some(&fits));
+            let plain = if steps.is_empty() { Vec::new() } else { gaps() };
+            steps.into_iter().map(capped).chain(plain.into_iter().filter(is_plain)).collect()
         } else {
             find(&values, Some(&fits))
         };

@@ -70,8 +70,7 @@ impl Surrogates {
     /// `cross_fits` there is one fit to all the runs, which must not enter an estimate.
     pub(super) fn fit(
         &mut self,
-        (inputs, outputs): (&Inputs, usize),
-        (cross_fits, tolerance): (bool, f64),
+        (inputs, outputs, cross_fits): (&Inputs, usize, bool),
         costs: &[f64],
         training: Vec<Option<Training>>,
     ) {
@@ -80,8 +79,7 @@ impl Surrogates {
         if self.training.iter().all(Option::is_none) {
             return;
         }
-        let mut basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
-        basis.tolerance = tolerance;
+        let basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
         let order = by_cost(costs);
         let refit = |(place, &model): (usize, &usize)| {
             self.refit(&basis, model, &order[..place], cross_fits)

@@ -16,7 +16,7 @@ pub(super) const FEW_EVENTS: usize = 5;
 /// The factor on a rate of divergence, which is measured on few events.
 const MARGIN: f64 = 2.0;
 
-/// The part of the variance below which two models' difference is rounding.
+/// The part of the variance below which a difference between models or fits is rounding.
 const SAME: f64 = 1e-11;
 /// The largest unseen error of a rough model, in standard deviations of those seen.
 const LARGEST_ERROR: f64 = 5.0;
@@ -105,7 +105,8 @@ impl<'a> Output<'a> {
         let unexplained = |cheap: usize| 1.0 - covariance.correlation(0, cheap).powi(2);
         let least = (1..covariance.models()).map(unexplained).reduce(f64::min)?;
         let roughness = self.samples.surrogates.miss(0, self.index) / least;
-        let is_rough = least > SAME && roughness > seen / covariance.variance(model);
+        let missed = seen / covariance.variance(model);
+        let is_rough = least.min(missed) > SAME && roughness > missed;
         is_rough.then(|| LARGEST_ERROR * if model == 0 { least } else { unexplained(model) }.sqrt())
     }
 

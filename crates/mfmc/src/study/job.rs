@@ -77,11 +77,6 @@ impl<'a> Job<'a> {
             sampling,
             revises: true,
             uses_surrogates: can_fit && study.surrogate.unwrap_or(by_default),
-            // One sample of what such a surrogate leaves would meet the target.
-            tolerance: goal
-                .rmse()
-                .filter(|_| study.statistics == [Statistic::Mean])
-                .map_or(0.0, |it| it * it),
             confidence: study.confidence,
         };
         let piloted = pilot.piloted();

@@ -1,11 +1,11 @@
 //! What the store has paid for, and whether the budget allows more.
 
-use mfmc::{Paid, Request};
+use mfmc::{Paid, Request, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::session::Session;
 use crate::store::{Attempt, Ledger, Records, Tally, Version};
-use crate::{Error, Result};
+use crate::{Error, Event, Result};
 
 /// The part of the budget that further attempts at failed samples may cost on top of it, unasked.
 /// Taking them out of the plan would let a passing fault change the estimates.
@@ -13,6 +13,8 @@ const FAILURE_ALLOWANCE: f64 = 0.25;
 
 /// The part of the budget that unused runs may take from a study, unasked.
 const MOST_WASTE: f64 = 0.5;
+
+const AFRESH: &str = "A study with another goal searches for its rare events afresh";
 
 /// The cost of every run in a store, by what it went to.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -81,7 +83,21 @@ pub(crate) fn begin(session: &Session, records: &mut Records) -> Result<Attempt>
     if session.study.aim.budget.is_some_and(|budget| wasted > MOST_WASTE * budget) {
         return Err(over_budget(session, records, wasted));
     }
+    if wasted > 0.0 && session.study.aim.budget.is_some() && has_shifted_runs(session, records) {
+        let note = format!("{AFRESH}, and the runs of the earlier one come out of the budget.");
+        session.options.send(Event::Note(note));
+    }
     Ok(Attempt { paid, wasted, may_overspend, ..Attempt::default() })
+}
+
+/// Whether the present models have searched for rare events.
+fn has_shifted_runs(session: &Session, records: &Records) -> bool {
+    records.series.values().any(|it| {
+        Stream::from_id(it.stream).is_shifted()
+            && !it.stored.is_empty()
+            && it.design == session.design
+            && session.models.iter().any(|model| model.version == it.version)
+    })
 }
 
 /// The samples that a new plan should keep, and the cost of their stored runs. Of each group they
@@ -111,31 +127,33 @@ fn already_paid(session: &Session, records: &Records) -> (Paid, f64) {
         let mut alone = Paid::default();
         alone.include(request);
         let group = alone.groups.first().map_or(&[0][..], |(models, _)| models);
-        if group.iter().any(|&model| model >= session.models.len()) {
+        // No plan builds on a run that checked a cheap group, or on one at a shifted point.
+        if alone == Paid::default() || group.iter().any(|&model| model >= session.models.len()) {
             continue;
         }
         if group[0] == request.model {
             paid.include(request);
         }
-        if alone.pilot > 0 || group.contains(&request.model) {
-            used += cost;
-        }
+        used += cost;
     }
     (paid, used)
 }
 
-/// Refuses runs of this cost if they would take the stored samples past the budget. Measured costs
-/// are known only afterwards, so with them the plan is all that holds the budget.
+/// Refuses so many `runs` of each model if they would take the stored samples past the budget.
+/// Measured costs are known only afterwards, so the plan alone holds their part of it.
 pub(crate) fn check_round(
     session: &Session,
     records: &Records,
     attempt: &Attempt,
-    round: f64,
+    runs: &[u64],
 ) -> Result<()> {
-    let is_declared = session.models.iter().all(|model| model.settings.cost.is_some());
-    let spending = Spending::new(session, records);
-    let total = spending.samples + spending.earlier - records.general().written_off + round;
-    match session.study.aim.budget.filter(|_| is_declared && !attempt.may_overspend) {
+    let each = session.models.iter().zip(runs);
+    let round: f64 =
+        each.filter_map(|(model, &runs)| Some(model.settings.cost? * runs as f64)).sum();
+    let declared = records.versions.values().filter(|version| version.cost.is_some());
+    let stored: f64 = declared.map(|version| cost(version, version.work.samples)).sum();
+    let total = stored - records.general().written_off + round;
+    match session.study.aim.budget.filter(|_| !attempt.may_overspend) {
         Some(budget) if round > 0.0 && total > budget * (1.0 + 1e-9) => {
             Err(over_budget(session, records, attempt.wasted.max(total - budget)))
         }
@@ -151,18 +169,16 @@ pub(crate) fn over_budget(session: &Session, records: &Records, wasted: f64) -> 
     });
     let (budget, spent) =
         (session.study.aim.budget.unwrap_or_default(), Spending::new(session, records).total());
-    Error::OverBudget {
-        budget,
-        spent,
-        wasted,
-        cause: "runs that the study no longer uses.".into(),
-        change,
+    let mut cause = "runs that the study no longer uses.".to_owned();
+    if has_shifted_runs(session, records) {
+        cause += &format!(" {AFRESH}.");
     }
+    Error::OverBudget { budget, spent, wasted, cause, change }
 }
 
 /// The most that the failures of the present models may cost.
 pub(crate) fn failure_limit(session: &Session, attempt: &Attempt) -> f64 {
-    let budget = session.study.aim.budget.filter(|_| !attempt.may_overspend);
+    let budget = session.study.aim.budget.filter(|_| !attempt.has_no_failure_limit);
     budget.map_or(f64::INFINITY, |budget| FAILURE_ALLOWANCE * budget)
 }
 

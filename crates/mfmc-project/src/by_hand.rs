@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::Path;
 
+use mfmc::Stream;
 use report::spreadsheet_text;
 use sheet::Sheet;
 
@@ -181,10 +182,10 @@ impl<'a> Import<'a> {
             return Ok(());
         }
         let model = &self.session.models[index];
+        let may_fail = self.session.may_fail(index)
+            || Stream::from_id(store.records.series[&series].stream).is_shifted();
         // A cell that is empty beside filled ones was more likely forgotten than meant.
-        let read = |&column: &usize| match self.session.may_fail(index)
-            && !sheet.text(row, column).is_empty()
-        {
+        let read = |&column: &usize| match may_fail && !sheet.text(row, column).is_empty() {
             true => sheet.number_or_nan(row, column),
             false => sheet.finite(row, column),
         };

@@ -23,8 +23,8 @@ pub enum Error {
     /// Stored runs may no longer hold. [`Options::rerun`](crate::Options::rerun) or
     /// [`Options::keep_runs`](crate::Options::keep_runs) says whether they do.
     #[error(
-        "{0}. If that changes a model's outputs, run with --rerun MODEL, which pays for its runs \
-         again. If not, run with --keep-runs"
+        "{0}. Give --rerun MODEL for each model whose outputs that changes, which pays for its \
+         runs again, and --keep-runs to keep the runs of all others"
     )]
     Changed(Change),
     /// Going on would pass the budget. [`Options::overspend`](crate::Options::overspend) allows it.

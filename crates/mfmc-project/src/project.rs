@@ -60,10 +60,6 @@ impl Project {
         match self.work(Effort::All)? {
             Reached::Results(results, names) => {
                 let records = &mut self.store.records;
-                let errors = results.outputs.iter().map(|output| output.mean.std_error);
-                let errors =
-                    names.iter().cloned().zip(errors).filter(|(_, error)| error.is_finite());
-                records.edit_general().std_errors = errors.collect();
                 for model in &self.session.models {
                     records.versions.edit(&model.version).is_rerun = false;
                 }

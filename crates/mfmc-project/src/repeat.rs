@@ -255,12 +255,14 @@ impl Comparison {
         let wanted = session.study.outputs.clone().or(names(0)).unwrap_or(own.clone());
         let stored = store.read(witness.series, witness.sample..witness.sample + 1)?;
         let rows = neighbours(store, witness.series)?;
+        // A study that has yet to end may reach any error, so no difference is too small for it.
+        let attempt = store.records.studies.get(&session.definition());
         let column = |(index, name): (usize, &String)| {
             let values =
                 Vec::from_iter(rows.iter().map(|(_, row)| row[index]).filter(|it| it.is_finite()));
             let centre = median(values.clone());
             let spread = median(values.iter().map(|value| (value - centre).abs()).collect());
-            let std_error = store.records.general().std_errors.get(name).copied().unwrap_or(0.0);
+            let std_error = attempt.and_then(|it| it.std_errors.get(name)).copied().unwrap_or(0.0);
             Column { index, stored: stored[index], spread, std_error }
         };
         // Outputs that do not fit the study are reported when a round ends.

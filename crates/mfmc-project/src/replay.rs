@@ -9,7 +9,7 @@ use crate::ranges::Ranges;
 use crate::schedule::{self, Round, Wanted};
 use crate::session::Session;
 use crate::store::{Attempt, SeriesId, Store};
-use crate::{Error, Event, Result, account, keys, repeat};
+use crate::{Error, Event, Result, account, repeat};
 
 /// Which of the missing runs to carry out.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +42,9 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
     match result {
         Ok(results) => {
             attempt.has_ended = true;
+            let errors = results.outputs.iter().map(|output| output.mean.std_error);
+            let errors = names.iter().cloned().zip(errors).filter(|(_, error)| error.is_finite());
+            attempt.std_errors = errors.collect();
             Ok(Reached::Results(Box::new(results), names))
         }
         Err(mfmc::Error::BudgetTooSmall { .. }) if attempt.wasted > 0.0 => {
@@ -61,8 +64,7 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
 /// Finds the study among those in the store, or adds it. Returns its key.
 fn begin(session: &Session, store: &mut Store) -> Result<String> {
     let records = &mut store.records;
-    let versions = Vec::from_iter(session.models.iter().map(|model| model.version.as_str()));
-    let definition = keys::definition(&session.study, &session.layout, &versions);
+    let definition = session.definition();
     let agrees = session.options.agrees_to_overspend();
     match records.studies.get(&definition) {
         Some(attempt) if !agrees || attempt.has_ended || attempt.wasted == 0.0 => {
@@ -75,6 +77,7 @@ fn begin(session: &Session, store: &mut Store) -> Result<String> {
             *records.studies.edit(&definition) = attempt;
         }
     }
+    records.studies.edit(&definition).has_no_failure_limit |= session.options.overspend;
     Ok(definition)
 }
 
@@ -160,9 +163,9 @@ impl<'a> StoreRunner<'a> {
             let measured = || store.records.versions[&session.models[model].version].timing.cost();
             session.models[model].settings.cost.or_else(measured).unwrap_or(0.0)
         };
-        let cost =
+        let cost: f64 =
             missing.iter().enumerate().map(|(model, &runs)| runs as f64 * price(model)).sum();
-        account::check_round(session, &store.records, attempt, cost)?;
+        account::check_round(session, &store.records, attempt, &missing)?;
         if self.effort == Effort::All || (self.effort == Effort::Pilot && is_pilot) {
             if let Some(plan) = progress.plan.as_ref().filter(|_| cost > 0.0) {
                 session.options.send(Event::Forecast { round: cost, plan: plan.cost });

@@ -111,6 +111,12 @@ impl Session {
         Ok(Self { study, out, options, models, design, layout, listing: files, tree, prepared })
     }
 
+    /// The key of the study with its models' present versions.
+    pub(crate) fn definition(&self) -> String {
+        let versions = Vec::from_iter(self.models.iter().map(|model| model.version.as_str()));
+        keys::definition(&self.study, &self.layout, &versions)
+    }
+
     /// The id of a model's runs on a stream.
     pub(crate) fn series(&self, model: usize, stream: Stream) -> Result<SeriesId> {
         Ok(keys::series(

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::error::some_of;
 use crate::session::{Model, Session};
 use crate::simulator::Backend;
-use crate::store::{Records, Version};
+use crate::store::{Patience, Records, Version};
 use crate::{Change, Error, Event, Result, keys};
 
 /// Gives each model its version. Returns the change that the user must rule on first, if any.
@@ -21,14 +21,17 @@ pub(crate) fn choose(session: &mut Session, records: &mut Records) -> Result<Opt
     for index in 0..session.models.len() {
         let changes = choose_one(session, records, index);
         if !changes.is_empty() {
-            doubted.push(session.models[index].settings.name.clone());
             files.extend(changes);
+        } else if session.models[index].change.is_none() {
+            continue;
         }
+        // `--keep-runs` would also keep the runs of an edited model, so the question covers it.
+        doubted.push(session.models[index].settings.name.clone());
     }
     let in_use = BTreeSet::from_iter(records.versions.values().filter_map(|it| it.listing.clone()));
     records.listings.retain(|key, _| in_use.contains(key) || *key == session.listing);
-    let sign = format!("{} since the stored runs of {doubted:?} were made", some_of(files));
-    Ok((!doubted.is_empty()).then_some(Change { models: doubted, sign }))
+    let sign = format!("{} since the stored runs of {doubted:?} were made", some_of(&files));
+    Ok((!files.is_empty()).then_some(Change { models: doubted, sign }))
 }
 
 /// Returns the changes that put the model's runs in doubt.
@@ -56,15 +59,34 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
         key = earlier.last().cloned().or(key);
     }
 
+    let settings = &model.settings;
+    let patience = Patience {
+        timeout: settings.timeout,
+        retries: settings.retries,
+        fail_is_nan: settings.fail_is_nan,
+    };
     let mut changes = Vec::new();
     if let Some(version) = key.as_ref().map(|key| &records.versions[key]) {
         if model.settings.command().is_some() {
-            // The model's own files are those of its fingerprint. Another's are that one's concern.
-            let named = session.models.iter().flat_map(|model| &model.named.files);
-            let named = BTreeSet::from_iter(named.map(|(path, _)| path.as_str()));
+            // The model's own files are those of its fingerprint. It may use another's too.
+            let named =
+                BTreeSet::from_iter(model.named.files.iter().map(|(path, _)| path.as_str()));
             changes = changed_files(session, records, version, |path| {
                 !named.contains(path) && Path::new(path).is_relative()
             });
+        }
+        if is_guess && settings.noisy {
+            changes
+                .push("a noisy model, which no repeated sample can check, may have changed".into());
+        }
+        if version.patience.is_some_and(|then| {
+            (then != patience && version.has_stored_failures)
+                || (then.fail_is_nan && !patience.fail_is_nan)
+        }) {
+            changes.push(
+                "`timeout`, `retries` or `fail_is_nan`, by which runs count as failed, has changed"
+                    .into(),
+            );
         }
         let is_disputed = version.witnesses.values().any(|witness| witness.disputed.is_some());
         // The same command resumes a rerun that was cut short.
@@ -74,7 +96,7 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
             key = None;
         }
     }
-    if key.is_none() || options.keep_runs || !options.rerun.is_empty() {
+    if key.is_none() || options.keep_runs {
         changes.clear();
     }
 
@@ -102,7 +124,7 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
     (version.name, version.cost) = (model.settings.name.clone(), model.settings.cost);
     version.is_rerun |= is_new && is_rerun;
     if changes.is_empty() {
-        version.listing = Some(session.listing.clone());
+        (version.listing, version.patience) = (Some(session.listing.clone()), Some(patience));
     }
     if options.keep_runs {
         for witness in version.witnesses.values_mut() {

@@ -4,13 +4,15 @@ use std::process::Command;
 
 use crate::folder::Folder;
 
-/// Exports, evaluates the Ishigami models and imports, until no run is missing.
-pub(crate) fn complete(folder: &Folder) {
+/// Exports, evaluates the Ishigami models and imports, until no run is missing. Returns the rounds.
+pub(crate) fn complete(folder: &Folder) -> usize {
+    let mut rounds = 0;
     loop {
         let export = folder.succeed("export study.toml");
         if export.lines().count() == 1 {
-            return;
+            return rounds;
         }
+        rounds += 1;
         folder.write("export.csv", &export);
         let mut python = Command::new("python3");
         let output =
@@ -28,6 +30,16 @@ fn exported() -> (Folder, Vec<String>) {
     let ids =
         export.lines().skip(1).map(|line| line.split(',').next().unwrap().to_owned()).collect();
     (folder, ids)
+}
+
+#[test]
+fn a_fixed_pilot_is_followed_by_one_round() {
+    let folder = Folder::new();
+    folder.succeed("init");
+    folder.edit("budget = 2000", "budget = 40\npilot = 8");
+    folder.edit(", \"sobol\"]", "]");
+    folder.edit("command = ", "manual = true # ");
+    assert_eq!(complete(&folder), 2);
 }
 
 #[test]

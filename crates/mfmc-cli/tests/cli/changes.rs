@@ -129,6 +129,26 @@ fn the_question_names_the_file_and_its_answer_is_remembered() {
 }
 
 #[test]
+fn a_linked_folder_is_part_of_the_study_s() {
+    let (folder, run) = (model(), "run study/study.toml");
+    folder.shell("mv study/data tables && ln -s ../tables study/data && ln -s . tables/loop");
+    folder.succeed(run);
+    folder.succeed(run);
+    folder.shell("echo 2 >tables/table.csv");
+    folder.fail(run, &["data/table.csv has changed"]);
+}
+
+#[test]
+fn a_change_too_small_for_a_finished_study_counts_when_it_is_extended() {
+    let (folder, run) = (model(), "run study/study.toml");
+    folder.succeed(run);
+    folder.shell("echo 1.000000001 >library/table.dat");
+    folder.succeed(run);
+    folder.shell("sed -i 's/= 30/= 300/' study/study.toml");
+    folder.fail(run, &["now gives y ="]);
+}
+
+#[test]
 fn an_undone_edit_still_counts_the_files_that_changed_meanwhile() {
     let (folder, run) = (model(), "run study/study.toml");
     folder.succeed(run);

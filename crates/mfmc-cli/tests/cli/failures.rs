@@ -32,7 +32,10 @@ fn a_cheap_model_that_always_crashes_on_some_inputs_has_diverged_there() {
         let results = few(fault).json("run study.toml --jobs 2 --overspend");
         assert_eq!(estimates(&results), estimates(&expected), "{fault}");
     }
-    let results = few("silent").run();
+    let silent = few("silent");
+    let results = silent.run();
+    silent.edit("cost = 0.1", "cost = 0.1\ntimeout = 100");
+    silent.fail("run study.toml", &["`timeout`", "[\"cheap\"]", "--rerun"]);
     assert_near(&results["outputs"][0]["mean"], 1.0 / 6.0);
     assert!(number(&results["models"][1]["failures"]) > 0.0);
 }

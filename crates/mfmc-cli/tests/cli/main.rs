@@ -8,6 +8,7 @@ mod changes;
 mod damage;
 mod failures;
 mod folder;
+mod rare;
 mod resume;
 mod slurm;
 mod spending;

@@ -14,6 +14,12 @@ fn samples(folder: &Folder, power: &str, checks: u64) -> u64 {
     samples
 }
 
+/// A study keeps up to three high-fidelity runs to check cheap models, and no later one uses those.
+fn assert_uses_all_but_checks(folder: &Folder, results: &serde_json::Value) {
+    let unused = samples(folder, "5", 2) as f64 - number(&results["models"][0]["evaluations"]);
+    assert!((0.0..=3.0).contains(&unused), "{unused} runs are not in {results}");
+}
+
 #[test]
 fn a_rerun_repeats_nothing_even_with_measured_costs() {
     let folder = Folder::powers("", "");
@@ -29,9 +35,10 @@ fn a_larger_budget_uses_every_earlier_run() {
     let first = folder.run();
     folder.edit("budget = 60", "budget = 300");
     let second = folder.run();
-    assert_eq!(second["models"][0]["evaluations"], samples(&folder, "5", 2));
+    assert_uses_all_but_checks(&folder, &second);
     assert_eq!(second["models"][1]["evaluations"], samples(&folder, "4", 2));
-    assert!((299.0..=300.000001).contains(&number(&second["cost"])));
+    assert!((295.0..=300.000001).contains(&number(&second["cost"])), "{second}");
+    assert!(number(&second["spending"]["samples"]) <= 300.000001, "{second}");
 
     folder.edit("budget = 300", "budget = 60");
     assert_eq!(estimates(&folder.run()), estimates(&first));
@@ -46,9 +53,14 @@ fn editing_a_cheap_model_keeps_the_high_fidelity_runs() {
     folder.edit("\"power.py\", \"4\"", "\"cheap.py\", \"4\"");
     let before = folder.run();
     folder.write("cheap.py", &folder.read("power.py").replace("float(power)", "4.5"));
-    let after = folder.json("run study.toml --overspend");
+    // For all that mfmc knows, the fine model imports it.
+    folder.fail("run study.toml", &["cheap.py has changed", r#"["fine", "cheap"]"#]);
+    folder.fail("run study.toml --rerun cheap", &["cheap.py has changed", r#"["fine"]"#]);
+    let after = folder.json("run study.toml --rerun cheap --keep-runs");
     assert_ne!(after["models"][1]["correlation"], before["models"][1]["correlation"]);
-    assert_eq!(after["models"][0]["evaluations"], samples(&folder, "5", 2));
+    let unused = folder.calls("5") as f64 - number(&after["models"][0]["evaluations"]);
+    // The sample that was repeated, and those that checked the earlier cheap model.
+    assert!((1.0..=4.0).contains(&unused), "{after}");
 }
 
 #[test]
@@ -118,6 +130,14 @@ fn twenty_kills_change_no_number_and_repeat_only_the_batches_in_flight() {
     assert!(number(&results["spending"]["failures"]) > 0.0);
     let repeats = |power| killed.calls(power) - left_alone.calls(power);
     assert!(repeats("5") + repeats("4").div_ceil(100) <= KILLS);
+}
+
+#[test]
+fn an_emptied_store_is_not_taken_for_a_new_one() {
+    let folder = Folder::powers("", "");
+    folder.run();
+    folder.write("study-results/store.sqlite", "");
+    folder.fail("run study.toml", &["is damaged", "it is empty"]);
 }
 
 #[test]

@@ -15,10 +15,13 @@ fn an_edited_cheap_model_passes_the_budget_only_on_request() {
     let first = folder.run();
     assert_true_account(&folder, &first);
     folder.edit("\"4\"", "\"3\"");
-    folder.fail("run study.toml", &["budget of 60", "--overspend", "\"cheap\" has changed"]);
+    // What is left of this budget does not cover the high-fidelity runs that are paid for.
+    folder.edit("budget = 60", "budget = 50");
+    folder.fail("run study.toml", &["budget of 50", "--overspend", "\"cheap\" has changed"]);
     let status = folder.json("status study.toml");
     assert!(number(&status["spent"]) - number(&status["spending"]["checks"]) <= 60.0 + 1e-9);
 
+    folder.edit("budget = 50", "budget = 60");
     let second = folder.json("run study.toml --rerun cheap");
     assert_true_account(&folder, &second);
     let earlier = 0.01 * number(&first["models"][1]["evaluations"]);

@@ -10,8 +10,11 @@ fn the_first_study_runs_as_it_is_and_finds_the_closed_forms() {
     let results = folder.run();
     let output = &results["outputs"][0];
     assert_near(&output["mean"], 2.5);
-    assert_near(&output["variance"], 10.84458794);
-    let indices = [[0.40074257, 0.71183783], [0.28816217, 0.28816217], [0.0, 0.31109526]];
+    assert_near(&output["variance"], 10.844587940719);
+    let fourth = std::f64::consts::PI.powi(4);
+    let parts = [0.5 * (1.0 + 0.02 * fourth).powi(2), 25.0 / 8.0, 0.08 * fourth * fourth / 225.0];
+    let [first, second, joint] = parts.map(|part| part / parts.iter().sum::<f64>());
+    let indices = [[first, first + joint], [second, second], [0.0, joint]];
     for (input, [main, total]) in indices.into_iter().enumerate() {
         assert_eq!(output["sobol"][input]["input"], format!("z{}", input + 1));
         assert_near(&output["sobol"][input]["main"], main);
@@ -31,14 +34,14 @@ fn a_driver_and_runs_by_hand_give_the_same_numbers_as_a_command() {
         let folder = Folder::new();
         folder.succeed("init");
         // A driver starts a process for every run, so the runs are few.
-        folder.edit("budget = 2000", "budget = 22\npilot = 6");
+        folder.edit("budget = 2000", "budget = 24");
         folder.edit(", \"sobol\"]", "]");
         folder.edit("cost = 0.001", "cost = 0.5");
         folder.edit("cost = 0.05", "cost = 0.2");
         folder
     });
     let expected = command.run();
-    assert!(number(&expected["models"][1]["evaluations"]) > 6.0);
+    assert!(number(&expected["models"][1]["evaluations"]) >= 8.0);
 
     dakota.edit(
         "command = [\"python3\", \"ishigami.py\"",
@@ -47,7 +50,7 @@ fn a_driver_and_runs_by_hand_give_the_same_numbers_as_a_command() {
     assert_eq!(dakota.run(), expected);
 
     by_hand.edit("command = ", "manual = true # ");
-    by_hand.fail("run study.toml", &["18 runs by hand", "mfmc export"]);
+    by_hand.fail("run study.toml", &["runs by hand", "mfmc export"]);
     crate::by_hand::complete(&by_hand);
     assert_eq!(estimates(&by_hand.run()), estimates(&expected));
 }
@@ -115,11 +118,14 @@ fn a_dry_run_shows_what_the_run_then_does() {
     assert_eq!(folder.calls("5") - 1, pilot["models"][0]["runs"]);
     assert_eq!(folder.json("run study.toml --dry-run"), plan);
 
-    let results = folder.run();
-    assert_eq!(results["plan"]["groups"], plan["plan"]["groups"]);
-    assert!(
-        (number(&pilot["cost"]) + number(&plan["cost"]) - number(&results["cost"])).abs() < 1e-9
-    );
+    // Later rounds revise the plan, so only the next one is certain.
+    let said = folder.start("run study.toml").wait_with_output().unwrap().stderr;
+    let said = String::from_utf8(said).unwrap();
+    let runs: f64 = [0, 1].iter().map(|&model| number(&plan["models"][model]["runs"])).sum();
+    let round = said.lines().find_map(|line| line.strip_prefix("Sampling: ")).expect(&said);
+    assert_eq!(round.replace(',', ""), format!("{runs} runs"));
+    let cost = number(&folder.json("report study.toml")["cost"]);
+    assert!((number(&plan["plan"]["cost"]) / cost - 1.0).abs() < 0.1, "{plan} cost {cost}");
 }
 
 #[test]

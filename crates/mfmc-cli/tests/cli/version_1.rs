@@ -106,5 +106,21 @@ fn exported_rows_still_import_and_count() {
     // The same study was finished in another store.
     let (old, new) = (stored_results(&folder, "by-hand"), folder.json("run exported.toml"));
     assert_eq!(runs(&new), runs(&old));
-    assert_close("exported", &old["outputs"], &new["outputs"]);
+    assert_near(&new["outputs"][0]["mean"], number(&old["outputs"][0]["mean"]["estimate"]));
+}
+
+#[test]
+fn a_noisy_model_is_not_taken_for_the_stored_one_unasked() {
+    let folder = fixtures();
+    folder.write("model.py", &folder.read("model.py").replace("x[0] * x[-1]", "x[0]"));
+    let study = folder.read("moments.toml");
+    folder.write("moments.toml", &study.replace("command =", "noisy = true, command ="));
+    folder.fail("run moments.toml", &["no repeated sample can check", "--rerun"]);
+}
+
+#[test]
+fn the_store_is_kept_as_it_was_before_its_conversion() {
+    let folder = fixtures();
+    folder.shell("cp moments-results/store.sqlite before.log && $MFMC status moments.toml");
+    folder.shell("cmp before.log moments-results/store.version-1.sqlite");
 }

@@ -46,6 +46,23 @@ pub(crate) struct Tree {
     pub(super) children: Vec<Tree>,
 }
 
+/// What a walk has seen.
+struct Walk {
+    /// The real path of its start, and those of the folders that it has reached through links.
+    root: PathBuf,
+    linked: BTreeSet<PathBuf>,
+    count: usize,
+}
+
+impl Walk {
+    /// Whether a path through a link leads to a folder that the walk reaches in no other way.
+    fn is_first_visit(&mut self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| {
+            real.is_dir() && !real.starts_with(&self.root) && self.linked.insert(real)
+        })
+    }
+}
+
 impl Tree {
     /// Walks a file or folder, and adds the files that this process prints to to the `rules`.
     pub(crate) fn walk(path: &Path, rules: &mut Rules<'_>) -> Result<Self> {
@@ -57,19 +74,26 @@ impl Tree {
             is_tracked: true,
             children: Vec::new(),
         };
-        root.fill(rules, &mut 0).map_err(Error::io("read", path))?;
+        let real = path.canonicalize().map_err(Error::io("read", path))?;
+        let mut walk = Walk { root: real, linked: BTreeSet::new(), count: 0 };
+        root.fill(rules, &mut walk, false).map_err(Error::io("read", path))?;
         rules.cancel.check()?;
         Ok(root)
     }
 
-    fn fill(&mut self, rules: &mut Rules<'_>, count: &mut usize) -> io::Result<()> {
-        if !self.is_folder() || self.is_version_control() || rules.cancel.is_raised() {
+    fn fill(&mut self, rules: &mut Rules<'_>, walk: &mut Walk, is_linked: bool) -> io::Result<()> {
+        let is_entered = match is_linked {
+            true => self.is_tracked && !self.metadata.is_file() && walk.is_first_visit(&self.path),
+            false => self.is_folder(),
+        };
+        if !is_entered || self.is_version_control() || rules.cancel.is_raised() {
             return Ok(());
         }
         // What cannot be read or has just gone is no part of a model either.
-        let entries = Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten());
-        *count += entries.len();
-        if *count > MAX_ENTRIES {
+        let mut entries = Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten());
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        walk.count += entries.len();
+        if walk.count > MAX_ENTRIES {
             let problem =
                 format!("it has over {MAX_ENTRIES} files; give the study a folder of its own");
             return Err(io::Error::other(problem));
@@ -95,10 +119,9 @@ impl Tree {
                 && !rules.ignored.contains(&path)
                 && (metadata.is_dir() || !is_log_or_backup(&name));
             let mut child = Self { path, metadata, is_link, is_tracked, children: Vec::new() };
-            child.fill(rules, count)?;
+            child.fill(rules, walk, is_linked || is_link)?;
             self.children.push(child);
         }
-        self.children.sort_by(|a, b| a.path.as_os_str().cmp(b.path.as_os_str()));
         Ok(())
     }
 
@@ -126,8 +149,14 @@ impl Tree {
 
 /// Whether mfmc writes this beside a store. `.tmp` begins the drafts of those files.
 fn is_result(name: &str) -> bool {
-    const STORE: [&str; 5] =
-        [FILE_NAME, "store.lock", "store.status", "store.new.", "store.damaged."];
+    const STORE: [&str; 6] = [
+        FILE_NAME,
+        "store.lock",
+        "store.status",
+        "store.new.",
+        "store.damaged.",
+        "store.version-1.",
+    ];
     ["results.json", "report.html", WORK].contains(&name)
         || STORE.iter().chain(&[".tmp"]).any(|start| name.starts_with(start))
 }

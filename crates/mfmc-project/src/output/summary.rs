@@ -3,8 +3,8 @@
 use std::fmt;
 
 use mfmc::{
-    Estimate, Exceedance, Failure, Gain, ModelResults, OutputResults, Plan, Quantile, Results,
-    Sampling, SobolIndices,
+    Estimate, Exceedance, Failure, Gain, ModelResults, OutputResults, Plan, Quantile, RareEvents,
+    Results, Sampling, SobolIndices,
 };
 use report::number;
 use serde::Serialize;
@@ -38,6 +38,8 @@ pub struct Summary {
     pub target_met: Option<bool>,
     /// The high-fidelity model's failures, if the study goes on past them.
     pub failure: Option<Failure>,
+    /// What came of the search for rare events, if there was one.
+    pub rare_events: Option<RareEvents>,
     /// The work of each model.
     pub models: Vec<ModelSummary>,
     /// The plan, with the counts that were run in the end.
@@ -130,6 +132,14 @@ pub(super) fn account(spending: &Spending) -> String {
     if parts.is_empty() { total + "." } else { format!("{total}, of which {}.", parts.join(", ")) }
 }
 
+/// What a search for rare events cannot rule out, as a sentence.
+fn blind_spot(could_miss: f64) -> String {
+    format!(
+        "The search could have missed a region of probability {} that no cheap model has.",
+        number(could_miss, 2)
+    )
+}
+
 impl Summary {
     pub(crate) fn new(
         session: &Session,
@@ -163,6 +173,7 @@ impl Summary {
                 failure.inputs.iter_mut().for_each(|row| study.round_seeds(row));
                 failure
             }),
+            rare_events: results.rare_events,
             outputs: outputs.collect(),
             models: models.collect(),
             plan: results.plan.clone(),
@@ -216,6 +227,19 @@ impl Summary {
                  those of the runs that succeed.",
                 self.models[0].work.name
             ));
+        }
+        match self.rare_events {
+            Some(RareEvents::NotFound { could_miss }) => doubts.push(format!(
+                "The search did not meet every rare event, so their estimates come from ordinary \
+                 samples. {} Raise the budget.",
+                blind_spot(could_miss)
+            )),
+            Some(RareEvents::ModelFailed) => doubts.push(
+                "A model failed at a point that was shifted towards a rare event, so the estimates \
+                 of rare events come from ordinary samples, and are far less precise."
+                    .into(),
+            ),
+            Some(RareEvents::Shifted { .. }) | None => {}
         }
         for ModelResults { name, evaluations, failures, .. } in
             self.models[1..].iter().map(|it| &it.work)
@@ -305,6 +329,10 @@ impl fmt::Display for Summary {
         writeln!(formatter, "{}", tables::estimates(self, shown))?;
         if shown.iter().any(|output| !output.sobol.is_empty()) {
             writeln!(formatter, "{}", tables::sobol(self, shown))?;
+        }
+        if let Some(RareEvents::Shifted { could_miss }) = self.rare_events {
+            let blind_spot = blind_spot(could_miss);
+            writeln!(formatter, "Rare events come from importance sampling. {blind_spot}\n")?;
         }
         if !rest.is_empty() {
             writeln!(formatter, "results.json has {} more outputs.\n", rest.len())?;

@@ -43,6 +43,7 @@ impl Schedule<'_> {
             new += self.insert(&part, values, &outputs.names)?;
         }
 
+        let is_shifted = self.is_shifted(&batch.parts[0]);
         let version = self.store.records.versions.edit(&key);
         let unfinished = match outcome.failure {
             None | Some(Failure::Unsent | Failure::Setup(_)) => outcome.discarded,
@@ -61,6 +62,7 @@ impl Schedule<'_> {
             (Purpose::Timing, _) => &mut work.timing,
             (Purpose::Check, _) => &mut work.checks,
             (_, Some(Failure::Interrupted | Failure::Displaced(_))) => &mut work.lost,
+            _ if is_shifted => &mut work.lost,
             _ => &mut work.failures,
         };
         rest.add(all - new, each * (all - new) as f64);
@@ -162,6 +164,7 @@ impl Schedule<'_> {
     ) -> Result<()> {
         let (session, problem) = (self.session, failure.to_string());
         let settings = &session.models[model].settings;
+        let may_fail = session.may_fail(model) || self.is_shifted(&batch.parts[0]);
         let queue = &mut self.queues[model];
         queue.failed_calls += 1;
         // The attempts at a sample that must not fail are few, and end in a better message.
@@ -170,7 +173,7 @@ impl Schedule<'_> {
             queue.divide(&batch, got_there);
         } else {
             batch.failures += 1;
-            let may_diverge = matches!(failure, Failure::Run(_)) && session.may_fail(model);
+            let may_diverge = matches!(failure, Failure::Run(_)) && may_fail;
             if may_diverge && batch.purpose == Purpose::Sample && batch.setbacks == 0 {
                 queue.suspects.push((batch, problem.clone()));
             } else {
@@ -212,16 +215,23 @@ impl Schedule<'_> {
     fn clear_suspects(&mut self, index: usize) -> Result<()> {
         let model = &self.session.models[index];
         for (batch, _) in std::mem::take(&mut self.queues[index].suspects) {
+            let is_shifted = self.is_shifted(&batch.parts[0]);
             let version = self.store.records.versions.edit(&model.version);
-            let is_futile = version.failed_inputs >= PATTERN && !version.has_retry_helped;
+            // Failures at shifted points say nothing of the inputs that the study is about.
+            let failed =
+                if is_shifted { self.queues[index].failed_inputs } else { version.failed_inputs };
+            let is_futile = failed >= PATTERN && !version.has_retry_helped;
             if batch.failures <= model.settings.retries && !is_futile {
                 self.queues[index].push(batch);
                 continue;
             }
-            version.failed_inputs += 1;
+            version.failed_inputs += u64::from(!is_shifted);
+            version.has_stored_failures = true;
             self.queues[index].failed_inputs += 1;
             // The last attempt is the sample's run.
-            version.work.failures.transfer(1, &mut version.work.samples);
+            let work = &mut version.work;
+            let attempts = if is_shifted { &mut work.lost } else { &mut work.failures };
+            attempts.transfer(1, &mut work.samples);
             let names = version.outputs.clone().unwrap_or_default();
             self.insert(&batch.parts[0], &vec![f64::NAN; names.len()], &names)?;
         }
@@ -288,7 +298,8 @@ impl Schedule<'_> {
 
     /// The samples at which a high-fidelity model that may not fail lacks an output in use.
     fn not_finite(&self, part: &Part, rows: &[f64], names: &[String]) -> Ranges {
-        if self.session.may_fail(0) || self.round.get(&part.series).is_none_or(|it| it.model != 0) {
+        let is_high_fidelity = self.round.get(&part.series).is_some_and(|it| it.model == 0);
+        if self.session.may_fail(0) || !is_high_fidelity || self.is_shifted(part) {
             return Ranges::default();
         }
         // An output that is missing is reported at the end of the round.
@@ -296,6 +307,11 @@ impl Schedule<'_> {
         let rows = part.samples.clone().zip(rows.chunks(names.len()));
         let bad = rows.filter(|(_, row)| columns.iter().any(|&column| !row[column].is_finite()));
         bad.map(|(sample, _)| sample..sample + 1).collect()
+    }
+
+    /// Whether a part's points are shifted towards a rare event, where any model may fail.
+    fn is_shifted(&self, part: &Part) -> bool {
+        Stream::from_id(self.store.records.series[&part.series].stream).is_shifted()
     }
 
     fn describe(&self, part: &Part, sample: u64) -> Result<String> {

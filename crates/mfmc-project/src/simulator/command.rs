@@ -8,30 +8,30 @@ use super::process::{self, Process};
 use super::table::{self, Samples};
 use super::{Call, Failure, Outcome, quoting};
 
-/// The rows before a crash are believed once the last of them has been confirmed so many times. A
-/// program might instead skip the samples that fail, and exit with an error at the end.
-const CONFIRMATIONS: u32 = 2;
-
+/// The rows before a crash are believed if the last of them comes again when it is run alone. A
+/// program might instead skip the samples that fail, and exit with an error at the end. One that
+/// has been caught at it is never believed again, since equal outputs could hide a skip.
 pub(super) fn evaluate(call: &Call<'_>, words: &[String], inputs: &[f64]) -> Outcome {
     let mut outcome = attempt(call, words, inputs).unwrap_or_else(Outcome::from);
-    let (rows, confirmed) = (outcome.outputs.row_count() as usize, &call.simulator.confirmed);
-    let is_believed = confirmed.load(Ordering::Relaxed) >= CONFIRMATIONS;
-    if rows == 0 || is_believed || !matches!(outcome.failure, Some(Failure::Run(_))) {
+    let (rows, is_refuted) = (outcome.outputs.row_count() as usize, &call.simulator.is_refuted);
+    if rows == 0 || !matches!(outcome.failure, Some(Failure::Run(_))) {
         return outcome;
     }
-    let dimension = call.simulator.inputs.len();
-    let alone = attempt(call, words, &inputs[(rows - 1) * dimension..][..dimension]);
-    let last = &outcome.outputs.values[(rows - 1) * outcome.outputs.names.len()..];
-    // A vectorised program may round otherwise in a batch of one.
-    let is_same = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-9 * a.abs() || a.total_cmp(b).is_eq();
-    let is_confirmed = alone.is_ok_and(|alone| {
-        alone.outputs.values.len() == last.len()
-            && last.iter().zip(&alone.outputs.values).all(is_same)
-    });
-    outcome.discarded += 1;
-    if is_confirmed {
-        confirmed.fetch_add(1, Ordering::Relaxed);
-    } else {
+    if !is_refuted.load(Ordering::Relaxed) {
+        let dimension = call.simulator.inputs.len();
+        let alone = attempt(call, words, &inputs[(rows - 1) * dimension..][..dimension]);
+        let last = &outcome.outputs.values[(rows - 1) * outcome.outputs.names.len()..];
+        // A vectorised program may round otherwise in a batch of one.
+        let is_same =
+            |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-9 * a.abs() || a.total_cmp(b).is_eq();
+        let is_confirmed = alone.is_ok_and(|alone| {
+            alone.outputs.values.len() == last.len()
+                && last.iter().zip(&alone.outputs.values).all(is_same)
+        });
+        outcome.discarded += 1;
+        is_refuted.fetch_or(!is_confirmed, Ordering::Relaxed);
+    }
+    if is_refuted.load(Ordering::Relaxed) {
         outcome.discarded += rows as u64;
         outcome.outputs.values.clear();
     }

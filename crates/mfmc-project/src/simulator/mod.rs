@@ -9,7 +9,7 @@ mod umbridge;
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -56,9 +56,9 @@ pub(crate) struct Simulator {
     /// The workers that are between two batches, each with its workspace if it needs one.
     #[serde(skip)]
     idle: Mutex<Vec<Option<Workspace>>>,
-    /// How often the rows that a command printed before a crash have proved right.
+    /// Whether the rows that a command printed before a crash have ever proved wrong.
     #[serde(skip)]
-    confirmed: AtomicU32,
+    is_refuted: AtomicBool,
 }
 
 /// One batch on its way through a simulator.
@@ -153,7 +153,7 @@ impl Simulator {
             ),
             copies: OnceLock::new(),
             idle: Mutex::default(),
-            confirmed: AtomicU32::default(),
+            is_refuted: AtomicBool::default(),
         }
     }
 

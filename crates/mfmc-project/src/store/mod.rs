@@ -20,7 +20,7 @@ use crate::ranges::Ranges;
 use crate::{Error, Result};
 use database::{Block, Database, VERSION};
 use lock::Lock;
-pub(crate) use records::{Attempt, Ledger, Records, Tally, Version, Witness};
+pub(crate) use records::{Attempt, Ledger, Patience, Records, Tally, Version, Witness};
 
 pub(crate) const FILE_NAME: &str = "store.sqlite";
 
@@ -48,11 +48,17 @@ impl Store {
         fs::create_dir_all(folder).map_err(Error::io("make the folder", folder))?;
         let (lock, path) = (Lock::take(folder, is_brief)?, folder.join(FILE_NAME));
         let explain = |error| explain(&path, error);
+        let has_ended_before = path.exists() && folder.join("results.json").exists();
         let mut database = Database::open(&path).map_err(explain)?;
         match database.version().map_err(explain)? {
             Some(VERSION) => {}
+            None if has_ended_before => {
+                return Err(beyond_repair(&path, "it is empty, though results lie beside it"));
+            }
             None => database = replace(&path, database, |_, _| Ok(Records::default()))?,
             Some(1) if database.is_sound() => {
+                let kept = path.with_file_name("store.version-1.sqlite");
+                fs::copy(&path, &kept).map_err(Error::io("write", &kept))?;
                 database = replace(&path, database, |old, new| version_1::migrate(&old.0, new))?;
             }
             Some(1) => return Err(beyond_repair(&path, "its pages do not fit together")),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use mfmc::{Paid, Plan, Sampling};
 use serde::de::DeserializeOwned;
@@ -42,8 +43,6 @@ pub(crate) struct General {
     pub(crate) ignored: BTreeSet<PathBuf>,
     /// The models, by name, that rewrite a file which all their runs share, and so run alone.
     pub(crate) solitary: BTreeSet<String>,
-    /// The standard error of each output's mean in the latest results.
-    pub(crate) std_errors: BTreeMap<String, f64>,
 }
 
 /// A model in one state: all its runs may be used together.
@@ -66,6 +65,9 @@ pub(crate) struct Version {
     /// The inputs at which it failed on every attempt, and whether one has ever passed on a retry.
     pub(crate) failed_inputs: u64,
     pub(crate) has_retry_helped: bool,
+    /// Whether NaN is stored for a run that failed, and the settings under which that holds.
+    pub(crate) has_stored_failures: bool,
+    pub(crate) patience: Option<Patience>,
     /// The sample that is repeated, by design.
     pub(crate) witnesses: BTreeMap<String, Witness>,
     /// The cost of a run as last declared. Without one, runs cost their seconds.
@@ -76,6 +78,14 @@ pub(crate) struct Version {
     pub(crate) work: Ledger,
 }
 
+/// The settings of a model that decide which runs count as failed.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Patience {
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) retries: u32,
+    pub(crate) fail_is_nan: bool,
+}
+
 /// Every run of a version, by what became of it.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -84,7 +94,7 @@ pub(crate) struct Ledger {
     pub(crate) timing: Tally,
     pub(crate) checks: Tally,
     pub(crate) failures: Tally,
-    /// Cut short by the user or the cluster, or lost to damage.
+    /// Cut short by the user or the cluster, lost to damage, or failed at a shifted point.
     pub(crate) lost: Tally,
     /// The batches that run on this machine now. If the process is killed, they are lost.
     pub(crate) running: u64,
@@ -133,9 +143,13 @@ pub(crate) struct Attempt {
     pub(crate) wasted: f64,
     /// Whether the user has agreed that the budget may be passed.
     pub(crate) may_overspend: bool,
+    /// Whether they have agreed to pay for any number of failed attempts.
+    pub(crate) has_no_failure_limit: bool,
     /// Each model's measured cost after each round.
     pub(crate) costs: BTreeMap<usize, Vec<f64>>,
     pub(crate) has_ended: bool,
+    /// The standard error of each output's mean, once it has ended.
+    pub(crate) std_errors: BTreeMap<String, f64>,
     /// The size of the pilot and the plan, if release 0.1.0 ended it. That planned otherwise.
     pub(crate) released: Option<(usize, Plan)>,
 }

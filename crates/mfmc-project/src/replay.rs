@@ -39,6 +39,8 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
         return Ok(Reached::Round(round, plan));
     }
     let attempt = store.records.studies.edit(&runner.definition);
+    let is_edited = session.models.iter().any(|model| model.change.is_some());
+    let budget = session.study.aim.budget.unwrap_or(f64::INFINITY);
     match result {
         Ok(results) => {
             attempt.has_ended = true;
@@ -47,7 +49,9 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
             attempt.std_errors = errors.collect();
             Ok(Reached::Results(Box::new(results), names))
         }
-        Err(mfmc::Error::BudgetTooSmall { .. }) if attempt.wasted > 0.0 => {
+        Err(mfmc::Error::BudgetTooSmall { least, .. })
+            if attempt.wasted > 0.0 && (is_edited || least <= budget) =>
+        {
             let wasted = attempt.wasted;
             Err(account::over_budget(session, &store.records, wasted))
         }

@@ -41,6 +41,14 @@ fn a_cheap_model_that_always_crashes_on_some_inputs_has_diverged_there() {
 }
 
 #[test]
+fn a_rerun_does_not_lift_the_limit_on_failures() {
+    let folder = Folder::powers("crash", "");
+    folder.edit("budget = 60", "budget = 40\non_failure = \"continue\"");
+    folder.edit("cost = 1.0", "cost = 1.0\nretries = 4");
+    folder.fail("run study.toml --jobs 1 --rerun fine", &["attempts that failed", "--overspend"]);
+}
+
+#[test]
 fn a_cheap_model_that_stops_working_has_not_diverged() {
     let folder = Folder::powers("", "");
     let expected = folder.json("run study.toml --out elsewhere");

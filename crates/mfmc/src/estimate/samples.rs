@@ -124,8 +124,8 @@ impl<'a> Samples<'a> {
         let mut outliers = std::mem::take(&mut self.series[series].outliers);
         let points = self.design.count();
         let own = &self.series[series];
-        for member in 0..own.models.len() {
-            self.scan(own, own.kept as u64, runs, member, &mut outliers[member]);
+        for (member, outliers) in outliers.iter_mut().enumerate() {
+            self.scan(own, own.kept as u64, runs, member, outliers);
         }
         let own = &mut self.series[series];
         own.kept += runs[0].len() / (points * self.pilot.outputs());

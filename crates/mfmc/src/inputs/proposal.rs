@@ -40,7 +40,9 @@ impl Proposal {
 /// The proposals that studies of some inputs have found, by seed and name. A stream's id has no room
 /// for one, so it names one here. They are no part of the inputs' distribution.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Proposals(pub(crate) Arc<Mutex<HashMap<(u64, u64), Arc<Proposal>>>>);
+pub(crate) struct Proposals(pub(crate) Arc<Mutex<BySeedAndName>>);
+
+type BySeedAndName = HashMap<(u64, u64), Arc<Proposal>>;
 
 impl PartialEq for Proposals {
     fn eq(&self, _: &Self) -> bool {

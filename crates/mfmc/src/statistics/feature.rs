@@ -72,8 +72,10 @@ pub(crate) struct Spectrum<'a> {
     /// The mean, less the output's centre.
     pub(crate) mean: f64,
     /// The summed variance of the terms that pass a test of their inputs.
-    pub(crate) variance: &'a dyn Fn(&dyn Fn(&[usize]) -> bool) -> f64,
+    pub(crate) variance: &'a dyn Fn(TermTest) -> f64,
 }
+
+type TermTest<'a> = &'a dyn Fn(&[usize]) -> bool;
 
 /// How a feature depends on a threshold.
 #[derive(Clone, Copy)]

@@ -10,7 +10,6 @@ use crate::estimate::{Estimator, Outlook, Pilot, Rules, Samples, Series};
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Paid, Plan, Planner, Reason};
 use crate::points::Design;
-use crate::statistics::Statistic;
 use crate::surrogate::MAX_INPUTS;
 
 /// The least part of a budget that goes to the cheap groups of a plan that has any. A target counts

@@ -150,12 +150,13 @@ mod tests {
 
     #[test]
     fn every_schroedinger_candidate_trains_and_follows_the_full_model() {
-        let outcome = estimate(Case::NlsField, 1e-3, 0).unwrap();
+        // A looser target would not pay for the large models.
+        let outcome = estimate(Case::NlsField, 3e-4, 0).unwrap();
         assert_eq!(outcome.failures, [""; 0]);
         let close = outcome.trials.iter().filter(|trial| trial.unexplained < 0.01);
         assert!(close.count() > LARGE.len(), "{:?}", outcome.trials);
         let mean = outcome.results.outputs[0].mean.estimate;
-        assert!((mean - Case::NlsField.reference().mean).abs() < 4e-3);
+        assert!((mean - Case::NlsField.reference().mean).abs() < 2e-3);
     }
 
     #[test]

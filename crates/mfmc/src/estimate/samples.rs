@@ -32,6 +32,8 @@ pub(crate) struct Rules {
     /// Whether all samples teach the weights, by cross-fitting, and not the pilot alone.
     pub(crate) revises: bool,
     pub(crate) uses_surrogates: bool,
+    /// The mean squared error below which a better surrogate would only take time.
+    pub(crate) tolerance: f64,
     pub(crate) confidence: f64,
 }
 
@@ -371,8 +373,8 @@ impl<'a> Samples<'a> {
         let is_plain = self.rules.sampling == Sampling::Random && self.pilot.models() == 1;
         let wanted = (self.rules.uses_surrogates || !is_plain) && Surrogates::can_fit(self.inputs);
         let all = Vec::from_iter(self.series.iter().map(|s| wanted.then(|| training(s)).flatten()));
-        let shape = (self.inputs, outputs, self.rules.uses_surrogates);
-        self.surrogates.fit(shape, &self.pilot.costs, all);
+        let effort = (self.rules.uses_surrogates, self.rules.tolerance);
+        self.surrogates.fit((self.inputs, outputs), effort, &self.pilot.costs, all);
         self.misses = self.misses();
     }
 }

@@ -70,7 +70,8 @@ impl Surrogates {
     /// `cross_fits` there is one fit to all the runs, which must not enter an estimate.
     pub(super) fn fit(
         &mut self,
-        (inputs, outputs, cross_fits): (&Inputs, usize, bool),
+        (inputs, outputs): (&Inputs, usize),
+        (cross_fits, tolerance): (bool, f64),
         costs: &[f64],
         training: Vec<Option<Training>>,
     ) {
@@ -79,7 +80,8 @@ impl Surrogates {
         if self.training.iter().all(Option::is_none) {
             return;
         }
-        let basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
+        let mut basis = self.basis.take().unwrap_or_else(|| Basis::new(inputs));
+        basis.tolerance = tolerance;
         let order = by_cost(costs);
         let refit = |(place, &model): (usize, &usize)| {
             self.refit(&basis, model, &order[..place], cross_fits)

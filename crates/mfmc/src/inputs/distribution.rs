@@ -102,6 +102,17 @@ fn one() -> f64 {
 }
 
 impl Distribution {
+    /// Whether its kind has two ends. A truncated normal need not.
+    pub(crate) fn is_bounded(&self) -> bool {
+        matches!(
+            self,
+            Self::Uniform { .. }
+                | Self::LogUniform { .. }
+                | Self::Triangular { .. }
+                | Self::Beta { .. }
+        )
+    }
+
     /// The rule that the parameters break, if they break one.
     pub(super) fn fault(&self) -> Option<&'static str> {
         let positive = |value: f64| value > 0.0 && value.is_finite();

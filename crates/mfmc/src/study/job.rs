@@ -8,8 +8,10 @@ use super::source::{FailedInputs, Source};
 use crate::error::{Error, Result};
 use crate::estimate::{Estimator, Outlook, Pilot, Rules, Samples, Series};
 use crate::ids::{ModelSet, Sampling, Stream};
+use crate::inputs::Distribution;
 use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Paid, Plan, Planner, Reason};
 use crate::points::Design;
+use crate::statistics::Statistic;
 use crate::surrogate::MAX_INPUTS;
 
 /// The least part of a budget that goes to the cheap groups of a plan that has any. A target counts
@@ -70,12 +72,17 @@ impl<'a> Job<'a> {
         let (sampling, method) = (pilot.stream.sampling(), study.planner.method);
         let by_default = sampling == Sampling::Sobol && method == Method::Auto;
         let can_fit = pilot.seed.is_some() && study.inputs.dimension() <= MAX_INPUTS;
+        // In a tail, a coarse fit is far worse than its samples show.
+        let may_be_coarse = study.statistics == [Statistic::Mean]
+            && study.inputs.distributions().iter().all(Distribution::is_bounded);
         let rules = Rules {
             // Only the best weights are defined for any groups. A chain's come with its first plan.
             method: if method == Method::Auto { method } else { Method::Blue },
             sampling,
             revises: true,
             uses_surrogates: can_fit && study.surrogate.unwrap_or(by_default),
+            // One sample of what such a surrogate leaves would meet the target.
+            tolerance: goal.rmse().filter(|_| may_be_coarse).map_or(0.0, |it| it * it),
             confidence: study.confidence,
         };
         let piloted = pilot.piloted();

@@ -167,7 +167,14 @@ impl Study<'_> {
 
     fn fixed_rules(&self, method: Method) -> Rules {
         let (sampling, confidence) = (Sampling::Random, self.confidence);
-        Rules { method, sampling, revises: false, uses_surrogates: false, confidence }
+        Rules {
+            method,
+            sampling,
+            revises: false,
+            uses_surrogates: false,
+            tolerance: 0.0,
+            confidence,
+        }
     }
 
     fn check_pilot(&self, pilot: &Pilot, source: &Source) -> Result<()> {

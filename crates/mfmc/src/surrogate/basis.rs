@@ -21,6 +21,8 @@ const POOR_FIT: f64 = 1e-3;
 pub(crate) struct Basis {
     pub(super) families: Vec<Polynomials>,
     independent: bool,
+    /// The mean squared error at which a fit takes no more terms: 0 at first.
+    pub(crate) tolerance: f64,
 }
 
 /// A model, as an expansion plus multiples of its regressors.
@@ -39,7 +41,7 @@ impl Basis {
         // A run of equal distributions shares the work.
         let runs = inputs.distributions().chunk_by(|a, b| a == b);
         let families = runs.flat_map(|run| vec![Polynomials::of(&run[0]); run.len()]).collect();
-        Self { families, independent: !inputs.is_correlated() }
+        Self { families, independent: !inputs.is_correlated(), tolerance: 0.0 }
     }
 
     /// Fits `columns`, which hold each output at the `samples`, followed by that of each regressor.
@@ -115,6 +117,7 @@ impl Basis {
             variances: voters().flat_map(|voter| voter.1).copied().collect(),
             width,
             most_terms: most_terms.min(samples.len() / 2),
+            tolerance: self.tolerance / varying.iter().map(|voter| voter.1[0]).fold(0.0, f64::max),
             is_orthonormal: self.independent,
             inflation: 0.0,
         };

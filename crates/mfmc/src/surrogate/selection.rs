@@ -31,6 +31,8 @@ pub(super) struct Search<'a> {
     /// The number of columns of one output.
     pub(super) width: usize,
     pub(super) most_terms: usize,
+    /// The part of the variance that need not be explained.
+    pub(super) tolerance: f64,
     /// Whether the terms are orthonormal under the inputs' distribution.
     pub(super) is_orthonormal: bool,
     /// The summed inflation of the functions taken.
@@ -59,7 +61,7 @@ impl Search<'_> {
         let mut pool = self.first_terms();
         let mut seen: HashSet<Term> = pool.iter().cloned().collect();
         let (mut best, mut best_count, mut penalty, mut idle) = (fit(squares, 1, 0.0), 1, 0.0, 0);
-        let (most_terms, enough) = (self.most_terms, ROUNDING * first);
+        let (most_terms, enough) = (self.most_terms, self.tolerance.max(ROUNDING) * first);
         let goes_on = move |squares: f64, terms: usize| squares > enough && terms < most_terms;
         while idle < PATIENCE && !pool.is_empty() && goes_on(squares, regression.terms.len()) {
             idle += 1;

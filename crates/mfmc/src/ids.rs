@@ -161,6 +161,17 @@ impl Stream {
         self.purpose() == SHIFTED
     }
 
+    /// Whether a model runs on all its unshifted samples, from the first on. The high-fidelity model
+    /// also runs on some of a cheap group's, which are picked for their far-out values.
+    pub fn is_sampled_by(self, model: usize) -> bool {
+        self.is_pilot() || self.models().is_some_and(|models| models.contains(model))
+    }
+
+    /// Whether it holds a point that Sobol indices add to each sample of another stream.
+    pub fn is_further_point(self) -> bool {
+        self.at_point(0) != self
+    }
+
     /// A stream of the proposal with this hash. Its tag is none of Saltelli's A and B.
     pub(crate) fn shifted(hash: u64) -> Self {
         Self(SHIFTED << PURPOSE_SHIFT | (hash | 2 << POINT_SHIFT) & POINT_MASK)

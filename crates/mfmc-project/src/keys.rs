@@ -81,6 +81,7 @@ fn backend(backend: &Backend) -> String {
             let (url, model) = (json(&*server.url), json(server.model.clone()));
             ("UmBridge", object([("url", url), ("model", model), ("config", json(config))]))
         }
+        Backend::Function(function) => ("Function", json(function.key())),
         Backend::Builtin(solver) => (
             "Builtin",
             object([

@@ -43,4 +43,5 @@ pub use output::{
     ModelStatus, ModelSummary, Outlook, Output, Sobol, Status, Summary, Work, plan_text,
 };
 pub use project::Project;
+pub use simulator::{Function, Returned};
 pub use study::Study;

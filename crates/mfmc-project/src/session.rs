@@ -9,7 +9,7 @@ use mfmc::Stream;
 
 use crate::engine::{Cluster, Engine};
 use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
-use crate::simulator::{Backend, Simulator};
+use crate::simulator::{Backend, Outputs, Simulator};
 use crate::store::{Records, SeriesId};
 use crate::study::{ModelSettings, Study};
 use crate::{Change, Error, Event, Options, Result, keys};
@@ -238,7 +238,9 @@ impl Session {
             }
         }
         let backend = &self.models[model].settings.backend;
-        let has_no_names = matches!(backend, Some(Backend::UmBridge(_) | Backend::Builtin(_)));
+        let has_no_names = matches!(backend, Some(Backend::UmBridge(_) | Backend::Builtin(_)))
+            || (matches!(backend, Some(Backend::Function(_)))
+                && gave == Outputs::default_names(gave.len()));
         if gave.len() == wanted.len() && (has_no_names || self.study.outputs.is_none()) {
             return Ok((0..gave.len()).collect());
         }

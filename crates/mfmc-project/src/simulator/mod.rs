@@ -3,6 +3,7 @@
 mod builtin;
 mod command;
 mod dakota;
+mod function;
 mod process;
 mod table;
 mod umbridge;
@@ -10,12 +11,13 @@ mod umbridge;
 use std::cell::Cell;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use builtin::Builtin;
+pub use function::{Function, Returned};
 pub(crate) use process::tail;
 pub(crate) use umbridge::Server;
 
@@ -27,9 +29,14 @@ use crate::study::{ModelSettings, Study};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Backend {
     Command(Vec<String>),
-    Dakota { driver: Vec<String>, outputs: Vec<String> },
+    Dakota {
+        driver: Vec<String>,
+        outputs: Vec<String>,
+    },
     UmBridge(Server),
     Builtin(Builtin),
+    #[serde(skip)]
+    Function(Arc<dyn Function>),
 }
 
 /// All that it takes to evaluate a model, here or on another machine.
@@ -183,7 +190,9 @@ impl Simulator {
         let start = Instant::now();
         let mut outcome = call.evaluate(inputs);
         let suspended = call.suspended.get();
-        outcome.seconds = start.elapsed().saturating_sub(suspended).as_secs_f64();
+        if !matches!(self.backend, Backend::Function(_)) {
+            outcome.seconds = start.elapsed().saturating_sub(suspended).as_secs_f64();
+        }
         (outcome.is_timed, outcome.is_cold) = (suspended.is_zero(), is_cold);
         outcome.written = absent.into_iter().filter(|path| path.is_file()).cloned().collect();
         if !is_in_place {
@@ -203,7 +212,7 @@ impl Simulator {
 
     /// Whether one call evaluates several samples.
     pub(crate) fn takes_batches(&self) -> bool {
-        matches!(self.backend, Backend::Command(_) | Backend::Builtin(_))
+        matches!(self.backend, Backend::Command(_) | Backend::Builtin(_) | Backend::Function(_))
     }
 }
 
@@ -226,6 +235,7 @@ impl Call<'_> {
                 }
                 Backend::UmBridge(server) => server.evaluate(inputs, simulator.timeout),
                 Backend::Builtin(model) => model.evaluate(inputs),
+                Backend::Function(it) => return function::evaluate(&**it, inputs, self.cancel),
             };
             outcome.failure = outputs.and_then(|more| outcome.outputs.append(more)).err();
             if outcome.failure.is_some() {

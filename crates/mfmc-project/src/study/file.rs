@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use mfmc::{Method, OnFailure, Sampling};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use crate::simulator::Server;
+use crate::simulator::{Function, Server};
 
 /// A table whose keys know their place in the file.
 pub(super) type Table = BTreeMap<Spanned<String>, Value>;
@@ -87,6 +88,9 @@ pub(super) struct ModelEntry {
     pub(super) dakota: Option<Spanned<Vec<String>>>,
     pub(super) umbridge: Option<Spanned<Server>>,
     pub(super) builtin: Option<Spanned<String>>,
+    /// Only a program can give one.
+    #[serde(skip)]
+    pub(super) function: Option<Arc<dyn Function>>,
     pub(super) nodes: Option<usize>,
     #[serde(default)]
     pub(super) manual: bool,

@@ -4,6 +4,7 @@ mod file;
 mod inputs;
 mod model;
 mod text;
+mod values;
 
 use std::fs::File;
 use std::io::Read;
@@ -110,7 +111,11 @@ impl Study {
     }
 
     fn read(text: &str, folder: &Path) -> Result<Self> {
-        let file: StudyFile = toml::from_str(text)?;
+        Self::check(text, toml::from_str(text)?, folder)
+    }
+
+    /// Every study comes through here, from a file or from a program's values.
+    fn check(text: &str, file: StudyFile, folder: &Path) -> Result<Self> {
         let text = Text(text);
         let (input_names, inputs, correlation) = inputs::read(text, &file)?;
         let outputs = file.outputs.as_ref().map(|names| output_names(text, names)).transpose()?;

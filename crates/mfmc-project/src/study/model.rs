@@ -98,6 +98,9 @@ fn backend(
             text.error(&entry.name, "only a `dakota` model has `fail_is_nan` and `aprepro`")
         );
     }
+    if let Some(function) = &entry.function {
+        return Ok(Some(Backend::Function(function.clone())));
+    }
     let program = |words: &Spanned<Vec<String>>| match words.get_ref().first() {
         Some(program) if !program.is_empty() => Ok(words.get_ref().clone()),
         _ => Err(text.error(words, "name a program, as in [\"python3\", \"model.py\"]")),

@@ -123,6 +123,7 @@ fn options() -> Options {
     Options {
         events: Some(progress::listener()),
         own_output: terminal::own_output(),
+        task_command: crate::PROGRAM.get().map(|words| [&words[..], &["task".into()]].concat()),
         ..Options::default()
     }
 }

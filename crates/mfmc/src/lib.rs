@@ -24,7 +24,7 @@ mod study;
 
 pub use covariance::Covariance;
 pub use error::{Error, ModelError, Result};
-pub use estimate::Pilot;
+pub use estimate::{Pilot, Runs};
 pub use ids::{Request, Sampling, Stream};
 pub use inputs::{Distribution, Inputs};
 pub use model::{
@@ -32,10 +32,10 @@ pub use model::{
 };
 pub use plan::{Goal, Group, LeftOut, Method, MfmcOptimum, Paid, Plan, Planner, Reason};
 pub use statistics::{
-    Estimate, Exceedance, Gain, OutputResults, Quantile, SobolIndices, Statistic,
+    Estimate, Exceedance, Gain, OutputGoal, OutputResults, Quantile, SobolIndices, Statistic,
 };
 pub use study::{
-    Failure, Hierarchy, ModelResults, OnFailure, Outcome, Progress, RareEvents, Results, Seconds,
-    Study, Trial,
+    Failure, Hierarchy, Milestone, ModelResults, OnFailure, Outcome, Progress, RareEvents, Results,
+    Seconds, Study, Trial,
 };
 pub use surrogate::Surrogate;

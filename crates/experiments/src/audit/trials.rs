@@ -87,7 +87,8 @@ impl<'a> Trial<'a> {
             (self.problem, self.measure.name);
         let only = |applies: bool, bound: f64| if applies { bound } else { f64::INFINITY };
         let rmse = match self.goal {
-            Goal::Rmse(target) | Goal::Both { rmse: target, .. } => 1.15 * target,
+            Goal::Rmse(target) => 1.15 * target,
+            Goal::Both { .. } | Goal::Targets => unreachable!("a trial has a budget or a target"),
             Goal::Budget(budget) => {
                 let by_budget = |at_100, at_1000| if budget < 1000.0 { at_100 } else { at_1000 };
                 match (*name, statistic) {

@@ -14,7 +14,9 @@ use crate::error::{Result, require};
 use crate::ids::ModelSet;
 use crate::plan::{Allocation, Forecast, Weighting};
 use crate::points::Design;
-use crate::statistics::{Assessment, Estimate, MEAN, Means, OutputResults};
+use crate::statistics::{
+    Assessment, Estimand, Estimate, Layout, MEAN, Means, OutputResults, Target,
+};
 
 /// The most outputs that a budget is planned for, evenly spaced. More would change little but time.
 const PLANNED_OUTPUTS: usize = 256;
@@ -38,11 +40,36 @@ pub(crate) struct Outlook {
     pub(crate) first_mean: Arc<Forecast>,
     /// The variance that the former gives for the samples so far.
     pub(crate) variance: f64,
-    /// The largest standard error among them, and the same lengthened as much as its interval is.
+    /// The estimate among them that is furthest from its target, or has the largest error.
+    pub(crate) worst: Standing,
+    /// The standard error of each output's first statistic, or NaN if it has no say.
+    pub(crate) std_errors: Vec<f64>,
+}
+
+/// The errors of one estimate.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    /// Its standard error, and the same lengthened as much as its interval is.
     pub(crate) std_error: f64,
     pub(crate) error: f64,
     /// The part of that error that no samples remove.
     pub(crate) resolution: f64,
+    /// The error that its target allows, or 1 if there is none.
+    pub(crate) tolerance: f64,
+}
+
+impl Standing {
+    /// The error over that allowed.
+    pub(crate) fn excess(self) -> f64 {
+        self.error / self.tolerance
+    }
+}
+
+/// An estimate's say in the next plan.
+struct Say {
+    weight: f64,
+    standing: Standing,
+    forecast: Arc<Forecast>,
 }
 
 impl<'a> Estimator<'a> {
@@ -64,7 +91,8 @@ impl<'a> Estimator<'a> {
 
     /// The statistics of every output. The study's cost buys `plain_runs` high-fidelity runs.
     pub(crate) fn results(&'a self, plain_runs: f64) -> Vec<OutputResults> {
-        let results = |output| self.0.samples.layout.results(&self.means(output), plain_runs);
+        let results =
+            |output| self.0.samples.layout.results(output, &self.means(output), plain_runs);
         (0..self.0.samples.outputs()).into_par_iter().map(results).collect()
     }
 
@@ -77,79 +105,90 @@ impl<'a> Estimator<'a> {
         self.0.samples.layout.success.and_then(|_| self.means(0).failure())
     }
 
-    /// For a target, the first statistic of every output counts, each by its squared error. For a
-    /// budget, each statistic and each output has the same say.
-    pub(crate) fn outlook(&'a self, target: Option<f64>) -> Outlook {
-        let has_target = target.is_some();
+    /// If it `seeks_targets`, the first statistic of each output that has one counts, by its squared
+    /// excess. For a budget, each statistic and each output has the same say.
+    pub(crate) fn outlook(&'a self, seeks_targets: bool) -> Outlook {
         let (samples, outputs) = (self.0.samples, self.0.samples.outputs());
-        let estimands = &samples.layout.estimands
-            [..if has_target { 1 } else { samples.layout.estimands.len() }];
-        let z = normal_score(samples.rules.confidence);
-        let first_mean = OnceLock::new();
+        let (Layout { goals, estimands, .. }, first_mean) = (&samples.layout, OnceLock::new());
         let of_output = |output: usize| {
-            let (means, mut all) = (self.means(output), Vec::new());
-            for (_, estimand) in estimands {
-                let mut parts = estimand.assess(&means);
-                if parts.is_empty() {
-                    parts.push(Assessment::new(&means, means.expect(MEAN), 1));
-                }
-                let variance = |part: &Assessment| means.estimate(&part.error).std_error.powi(2);
-                let total: f64 = parts.iter().map(variance).sum();
-                for part in parts {
-                    let Estimate { std_error, interval, .. } = part.estimate;
-                    let error = interval.map_or(f64::INFINITY, |[low, high]| {
-                        std_error.max((high - low) / (2.0 * z))
-                    });
-                    let weight = if has_target { error * error } else { variance(&part) / total };
-                    let mut forecast = part.error.forecast.clone();
-                    // What the models leave is 0 so far, but that is no reason to outspend plain sampling.
-                    if let Some(target) =
-                        target.filter(|_| part.plain_variance > 0.0 && forecast.is_exact)
-                    {
-                        let runs =
-                            part.plain_variance * (std_error / target).powi(2) / variance(&part);
-                        let least = &mut Arc::make_mut(&mut forecast).trends[0].least;
-                        *least = (runs as u64).min(*least / 2);
-                    }
-                    // Nor is a small remainder worth settling if it could be far larger and not matter.
-                    let is_small = variance(&part) * part.error.plain.len() as f64 * SLACK * SLACK
-                        < part.plain_variance;
-                    if is_small
-                        && !forecast.is_exact
-                        && target.is_some_and(|it| SLACK * std_error < it)
-                    {
-                        Arc::make_mut(&mut forecast)
-                            .trends
-                            .iter_mut()
-                            .for_each(|trend| trend.least = 0);
-                    }
-                    all.push((weight, error, [std_error, part.resolution], forecast));
-                }
+            let target = goals.of(output).target.filter(|_| seeks_targets);
+            let is_planned = output.is_multiple_of(outputs.div_ceil(PLANNED_OUTPUTS));
+            if !is_planned && target.is_none() && !goals.is_own(output) {
+                return (f64::NAN, Vec::new());
             }
+            let (means, asked) = (self.means(output), &goals.of(output).statistics);
+            let asked = &asked[..if seeks_targets { 1 } else { asked.len() }];
+            let says = |&place: &usize| self.says(&means, &*estimands[place], target);
+            let mut says = Vec::from_iter(asked.iter().map(says));
+            let std_error = says[0].iter().map(|it| it.standing.std_error).fold(0.0, f64::max);
             if output == 0 {
                 first_mean.get_or_init(|| means.expect(MEAN).forecast);
             }
-            all
+            says.retain(|_| seeks_targets == target.is_some());
+            (std_error, says.into_iter().flatten().collect())
         };
-        let stride = if has_target { 1 } else { outputs.div_ceil(PLANNED_OUTPUTS) };
-        let all: Vec<_> =
-            (0..outputs).into_par_iter().step_by(stride).flat_map_iter(of_output).collect();
-        let worst = all.iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there is an output");
-        let largest = all.iter().map(|part| part.0).fold(0.0, f64::max);
+        let (std_errors, says): (_, Vec<_>) = (0..outputs).into_par_iter().map(of_output).unzip();
+        let all = || says.iter().flatten();
+        let standings = all().map(|say| say.standing);
+        let worst =
+            standings.max_by(|a, b| a.excess().total_cmp(&b.excess())).expect("one has a say");
+        let largest = all().map(|say| say.weight).fold(0.0, f64::max);
         let weight = |own: f64| match own / largest {
             share if share.is_nan() => f64::from(own == largest || largest == 0.0),
             share => share,
         };
-        let parts = Vec::from_iter(all.iter().map(|part| (weight(part.0), &*part.3)));
-        let (mut forecast, [std_error, resolution]) = (Forecast::pooled(&parts), worst.2);
+        let mut forecast = Forecast::pooled(&Vec::from_iter(
+            all().map(|say| (weight(say.weight), &*say.forecast)),
+        ));
         if forecast.trends[0].learning_from > 0.0 {
             forecast.trends[0].least = forecast.trends[0].least.max(SURROGATE_SAMPLES);
         }
         let (method, costs) = (samples.rules.method, samples.pilot.costs());
         let allocation = Allocation { forecast: &forecast, method, costs, slots: samples.slots() };
         let variance = allocation.variance(&allocation.present());
-        let first_mean = first_mean.into_inner().expect("the first output has its say");
-        Outlook { forecast, first_mean, variance, std_error, error: worst.1, resolution }
+        let first_mean = first_mean.into_inner().expect("the first output is planned for");
+        Outlook { forecast, first_mean, variance, worst, std_errors }
+    }
+
+    /// The say of each number of one statistic.
+    fn says(
+        &self,
+        means: &OutputMeans,
+        estimand: &dyn Estimand,
+        target: Option<Target>,
+    ) -> Vec<Say> {
+        let mut parts = estimand.assess(means);
+        if parts.is_empty() {
+            parts.push(Assessment::new(means, means.expect(MEAN), 1));
+        }
+        let z = normal_score(self.0.samples.rules.confidence);
+        let variance = |part: &Assessment| means.estimate(&part.error).std_error.powi(2);
+        let total: f64 = parts.iter().map(variance).sum();
+        let size = parts.iter().map(|part| part.estimate.estimate.abs()).fold(0.0, f64::max);
+        let say = |part: &Assessment| {
+            let Estimate { std_error, interval, .. } = part.estimate;
+            let error = interval
+                .map_or(f64::INFINITY, |[low, high]| std_error.max((high - low) / (2.0 * z)));
+            let tolerance = target.map_or(1.0, |target| target.tolerance(size, error));
+            let standing = Standing { std_error, error, resolution: part.resolution, tolerance };
+            let mut forecast = part.error.forecast.clone();
+            if target.is_none() {
+                return Say { weight: variance(part) / total, standing, forecast };
+            }
+            let is_small = variance(part) * part.error.plain.len() as f64 * SLACK * SLACK
+                < part.plain_variance;
+            if forecast.is_exact && part.plain_variance > 0.0 {
+                // What the models leave is 0 so far, but that is no reason to outspend plain sampling.
+                let runs = part.plain_variance * (std_error / tolerance).powi(2) / variance(part);
+                let least = &mut Arc::make_mut(&mut forecast).trends[0].least;
+                *least = (runs as u64).min(*least / 2);
+            } else if !forecast.is_exact && is_small && SLACK * std_error < tolerance {
+                // Nor is a small remainder worth settling if it could be far larger and not matter.
+                Arc::make_mut(&mut forecast).trends.iter_mut().for_each(|trend| trend.least = 0);
+            }
+            Say { weight: standing.excess().powi(2), standing, forecast }
+        };
+        parts.iter().map(say).collect()
     }
 
     /// Refuses a high-fidelity model that has never succeeded, and a declared mean that the model's

@@ -2,10 +2,12 @@
 //!
 //! The `pilot` fixes each model's `guard`. The `samples` of a study are a `series` for each group,
 //! which keeps its first runs and a `tally` of the rest. From the kept runs come the verdict on
-//! `outliers`, the `surrogates` and the sizes of `jumps`. The `estimator` then takes a feature's sums,
-//! finds its `weights` by `regression`, and gives its mean (`means`) and an `interval`.
+//! `outliers`, the `surrogates`, which `earlier` runs may help, and the sizes of `jumps`. The
+//! `estimator` then takes a feature's sums, finds its `weights` by `regression`, and gives its mean
+//! (`means`) and an `interval`.
 
 mod by_hand;
+mod earlier;
 mod estimator;
 mod guard;
 mod interval;
@@ -25,7 +27,8 @@ mod tally;
 mod unseen;
 mod weights;
 
-pub(crate) use estimator::{Estimator, Outlook};
+pub use earlier::Runs;
+pub(crate) use estimator::{Estimator, Outlook, Standing};
 pub(crate) use interval::CONFIDENCE;
 pub(crate) use outliers::Suspect;
 pub use pilot::Pilot;

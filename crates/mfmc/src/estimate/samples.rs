@@ -1,5 +1,6 @@
 //! All that a study has sampled, and how further runs are added to it.
 
+use super::earlier::{Earlier, Runs};
 use super::guard::Guard;
 use super::jumps::Jump;
 use super::outliers::{Outliers, Suspect, Verdict};
@@ -8,6 +9,7 @@ use super::series::{Series, join};
 use super::surrogates::{Surrogates, Training};
 use super::tally::{Scratch, Tally, add_columns, slots};
 use crate::covariance::is_usable;
+use crate::error::Result;
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::inputs::Inputs;
 use crate::plan::{Method, Slot};
@@ -23,6 +25,9 @@ const MAX_TALLIES: usize = 16;
 /// How many times shorter the guard's reach is where the high-fidelity model can check what lies
 /// beyond it. That leaves ten times what the pilot suggests, which a normal output never reaches.
 const CHECKED_REACH: f64 = 1e3;
+/// The least samples of a stream among which earlier runs are sought: eight times as many as a fit
+/// takes, so that any further ones hardly matter.
+const SOUGHT: usize = 8 * MAX_KEPT;
 
 /// How the samples are turned into estimates.
 #[derive(Clone, Copy)]
@@ -57,6 +62,9 @@ pub(crate) struct Samples<'a> {
     pub(super) probes: Vec<Suspect>,
     pub(super) misses: Vec<Vec<Jump>>,
     pub(super) surrogates: Surrogates,
+    earlier: Earlier<'a>,
+    /// The number of earlier runs that the surrogate is fitted to.
+    pub(crate) taught: usize,
 }
 
 impl<'a> Samples<'a> {
@@ -81,9 +89,41 @@ impl<'a> Samples<'a> {
             probes: Vec::new(),
             misses: Vec::new(),
             surrogates: Surrogates::default(),
+            earlier: Earlier::default(),
+            taught: 0,
         };
         samples.set_pilot(pilot);
         samples
+    }
+
+    /// Takes runs from before the study.
+    pub(crate) fn set_earlier(&mut self, runs: &'a Runs) -> Result<()> {
+        let earlier = Earlier::new(runs, self.inputs, self.outputs())?;
+        if self.rules.uses_surrogates {
+            self.earlier = earlier;
+        }
+        Ok(())
+    }
+
+    /// Fits the earlier runs, without those that lie on the streams of the high-fidelity model.
+    fn teach(&mut self) {
+        let (rows, is_first) = (self.earlier.rows.len(), self.earlier.cleared.is_empty());
+        for series in self.series.iter().filter(|series| series.models[0] == 0 && rows > 0) {
+            for point in 0..self.design.count() {
+                let stream = self.design.stream(series.stream, point);
+                if let Some(seed) = series.seed.filter(|_| !self.earlier.cleared.contains(&stream))
+                {
+                    let indices =
+                        0..(SOUGHT.max(2 * rows) / self.design.count() + series.kept) as u64;
+                    let samples = self.design.draw(self.inputs, seed, stream, indices);
+                    self.earlier.leave_out(&samples, self.inputs.dimension());
+                    self.earlier.cleared.push(stream);
+                }
+            }
+        }
+        if rows > 0 && (is_first || self.earlier.rows.len() < rows) {
+            self.taught = self.surrogates.teach(self.inputs, &self.earlier.rows);
+        }
     }
 
     /// Takes a pilot, which has the models of the one before it and perhaps more.
@@ -113,6 +153,11 @@ impl<'a> Samples<'a> {
 
     pub(crate) fn outputs(&self) -> usize {
         self.pilot.outputs()
+    }
+
+    /// Whether every output has a target.
+    pub(crate) fn has_only_targets(&self) -> bool {
+        (0..self.outputs()).all(|output| self.layout.goals.of(output).target.is_some())
     }
 
     /// The number of samples that a series keeps: a power of two, at which the replicates are even.
@@ -347,6 +392,7 @@ impl<'a> Samples<'a> {
     /// change in, while no tally depends on it.
     pub(crate) fn learn(&mut self) {
         self.review();
+        self.teach();
         let outputs = self.outputs();
         if self.rules.revises && self.series.iter().all(|series| series.tallies.is_empty()) {
             for output in (0..outputs).filter(|&output| self.guards[0].extents[output] == 0.0) {

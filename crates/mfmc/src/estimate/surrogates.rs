@@ -52,6 +52,8 @@ struct Fitted {
 pub(super) struct Surrogates {
     basis: Option<Basis>,
     models: Vec<Fitted>,
+    /// The fit to earlier runs, which is a regressor of the high-fidelity model.
+    earlier: Option<Fit>,
     /// What each series gave the last fit, if its inputs are known.
     pub(super) training: Vec<Option<Training>>,
     dimension: usize,
@@ -64,6 +66,23 @@ type Row<'a> = (usize, &'a [f64], Vec<&'a [f64]>);
 impl Surrogates {
     pub(super) fn can_fit(inputs: &Inputs) -> bool {
         inputs.dimension() <= MAX_INPUTS
+    }
+
+    /// Fits rows of inputs and outputs from before the study, and says to how many.
+    pub(super) fn teach(&mut self, inputs: &Inputs, rows: &[(&[f64], &[f64])]) -> usize {
+        // Spread over all of them, as a file may be sorted.
+        let count = rows.len().min(MAX_RUNS);
+        let rows = Vec::from_iter((0..count).map(|place| rows[place * rows.len() / count]));
+        let basis = self.basis.get_or_insert_with(|| Basis::new(inputs));
+        self.earlier = rows.first().map(|(_, first)| {
+            let column = |output: usize| rows.iter().map(move |row| row.1[output]);
+            let columns = (0..first.len()).flat_map(column).collect();
+            basis.fit(&Vec::from_iter(rows.iter().map(|row| row.0)), columns, 0, MAX_TERMS)
+        });
+        if let Some(fitted) = self.models.first_mut().filter(|it| !it.is_frozen) {
+            fitted.runs = 0;
+        }
+        count
     }
 
     /// Fits the models anew where their runs have grown, from the cheapest up. Without
@@ -146,7 +165,8 @@ impl Surrogates {
         let fit = |fold: usize| {
             let rows =
                 Vec::from_iter(rows.iter().filter(|row| folds == 1 || row.0 % folds != fold));
-            self.fit_rows(basis, &rows, regressors.len(), MAX_TERMS / fewer)
+            let earlier = self.earlier.as_ref().filter(|_| model == 0);
+            self.fit_rows(basis, &rows, (regressors.len(), earlier), MAX_TERMS / fewer)
         };
         let samples = all.iter().map(|series| series.replicates.len()).sum();
         let folds = (0..folds).into_par_iter().map(fit).collect();
@@ -171,16 +191,39 @@ impl Surrogates {
         (0..points * kept).map(row).filter(|row: &Row| first_unusable(row.2[0]).is_none())
     }
 
-    fn fit_rows(&self, basis: &Basis, rows: &[&Row], regressors: usize, terms: usize) -> Fit {
+    fn fit_rows(
+        &self,
+        basis: &Basis,
+        rows: &[&Row],
+        (regressors, earlier): (usize, Option<&Fit>),
+        terms: usize,
+    ) -> Fit {
         if rows.is_empty() {
             let columns = vec![0.0; self.outputs * (regressors + 1)];
             return basis.fit(&[&vec![1.0; self.dimension]], columns, regressors, 1);
         }
-        let mut columns = Vec::with_capacity(rows.len() * self.outputs * (regressors + 1));
+        let (samples, mut taught) = (Vec::from_iter(rows.iter().map(|row| row.1)), Vec::new());
+        if let Some(earlier) = earlier {
+            taught.resize(rows.len() * self.outputs, 0.0);
+            Kernel::new(&earlier.expansion).evaluate(&samples.concat(), &mut taught);
+        }
+        let mut columns = Vec::with_capacity(rows.len() * self.outputs * (regressors + 2));
         for output in 0..self.outputs {
             (0..=regressors).for_each(|j| columns.extend(rows.iter().map(|row| row.2[j][output])));
+            columns.extend(taught.iter().skip(output).step_by(self.outputs));
         }
-        basis.fit(&Vec::from_iter(rows.iter().map(|row| row.1)), columns, regressors, terms)
+        let mut fit =
+            basis.fit(&samples, columns, regressors + usize::from(earlier.is_some()), terms);
+        if let Some(earlier) = earlier {
+            let slopes = fit.slopes.pop().expect("it is the last regressor");
+            fit.expansion.add(&slopes, &earlier.expansion);
+            for ((own, theirs), slope) in
+                fit.unsampled.iter_mut().zip(&earlier.unsampled).zip(slopes)
+            {
+                *own += slope * slope * theirs;
+            }
+        }
+        fit
     }
 
     /// Each replicate's polynomial, with the regressors' own polynomials for it put in.

@@ -18,7 +18,7 @@ pub enum Goal {
     /// The least variance for this cost, in the units of the models' costs.
     Budget(f64),
     /// The least cost for this standard error. In a [`Study`](crate::Study) it bounds every
-    /// estimate of the first statistic, for every output.
+    /// estimate of the first statistic, for every output that has no target of its own.
     Rmse(f64),
     /// Whichever of the two is reached first.
     Both {
@@ -27,20 +27,23 @@ pub enum Goal {
         /// The most to spend on it.
         budget: f64,
     },
+    /// The least cost for the targets that a [`Study`](crate::Study) holds itself: its
+    /// `relative_error`, and those of its `outputs`. These also count beside any other goal.
+    Targets,
 }
 
 impl Goal {
     pub(crate) fn budget(self) -> Option<f64> {
         match self {
             Self::Budget(budget) | Self::Both { budget, .. } => Some(budget),
-            Self::Rmse(_) => None,
+            Self::Rmse(_) | Self::Targets => None,
         }
     }
 
     pub(crate) fn rmse(self) -> Option<f64> {
         match self {
             Self::Rmse(rmse) | Self::Both { rmse, .. } => Some(rmse),
-            Self::Budget(_) => None,
+            Self::Budget(_) | Self::Targets => None,
         }
     }
 

@@ -133,6 +133,11 @@ impl Planner {
                     Limit::Cost(budget / costs[0] * BUDGET_SLACK)
                 }
                 Goal::Rmse(rmse) => Limit::Variance((rmse / covariance.variance(0).sqrt()).powi(2)),
+                Goal::Targets => {
+                    return Err(Error::Invalid(
+                        "a planner needs a budget or a target error".into(),
+                    ));
+                }
             },
             // A pilot's own error is far above what a long search would gain.
             tolerance: if blue.is_noisy { 2e-3 } else { 5e-5 },

@@ -6,6 +6,7 @@ mod estimand;
 mod exceedance;
 mod feature;
 mod frame;
+mod goals;
 mod mean;
 mod quantile;
 mod results;
@@ -17,6 +18,8 @@ mod variance;
 pub(crate) use estimand::{Assessment, Estimand, Means};
 pub(crate) use feature::{Columns, Feature, Features, MEAN, Spectrum, Success, Tail, View};
 pub(crate) use frame::Frame;
+pub use goals::OutputGoal;
+pub(crate) use goals::{Goals, Target};
 pub use results::{Estimate, Exceedance, Gain, OutputResults, Quantile, SobolIndices, Statistic};
 pub(crate) use uncertain::Uncertain;
 
@@ -26,7 +29,6 @@ use crate::points::Design;
 
 /// The points of a sample that these statistics need.
 pub(crate) fn design(statistics: &[Statistic], inputs: &Inputs) -> Result<Design> {
-    require!(!statistics.is_empty(), "ask for at least one statistic");
     for statistic in statistics {
         match *statistic {
             Statistic::Exceedance(threshold) | Statistic::Below(threshold) => {
@@ -44,24 +46,25 @@ pub(crate) fn design(statistics: &[Statistic], inputs: &Inputs) -> Result<Design
 /// What a study estimates of each output, and the features that it sums for that.
 pub(crate) struct Layout {
     pub(crate) features: Features,
-    /// The statistics asked for, in their order.
-    pub(crate) estimands: Vec<(Statistic, Box<dyn Estimand>)>,
+    pub(crate) goals: Goals,
+    /// One for each of their statistics.
+    pub(crate) estimands: Vec<Box<dyn Estimand>>,
     /// The feature that is 1 where the high-fidelity model succeeds, if it may fail.
     pub(crate) success: Option<usize>,
 }
 
 impl Layout {
     pub(crate) fn new(
-        statistics: &[Statistic],
+        goals: Goals,
         design: &Design,
         outputs: usize,
         may_fail: bool,
     ) -> Result<Self> {
-        let mut features = Features::new();
-        let mut estimands: Vec<(Statistic, Box<dyn Estimand>)> = Vec::new();
+        goals.check(outputs)?;
+        let (mut features, mut estimands) = (Features::new(), Vec::new());
         let all = &mut features;
         let indices = sobol::Indices::new(design, all);
-        for statistic in statistics {
+        for statistic in &goals.statistics {
             let estimand: Box<dyn Estimand> = match *statistic {
                 Statistic::Mean => Box::new(mean::Mean),
                 Statistic::Variance => Box::new(variance::Variance),
@@ -75,14 +78,19 @@ impl Layout {
                 Statistic::Quantile(p) => Box::new(quantile::Inverse::new(p, outputs, all)),
                 Statistic::Cvar(p) => Box::new(cvar::Cvar(quantile::Inverse::new(p, outputs, all))),
             };
-            estimands.push((statistic.clone(), estimand));
+            estimands.push(estimand);
         }
         let success = may_fail.then(|| features.add(Success));
-        Ok(Self { features, estimands, success })
+        Ok(Self { features, goals, estimands, success })
     }
 
     /// All the statistics of one output. The study's cost buys `plain_runs` high-fidelity runs.
-    pub(crate) fn results(&self, means: &dyn Means, plain_runs: f64) -> OutputResults {
+    pub(crate) fn results(
+        &self,
+        index: usize,
+        means: &dyn Means,
+        plain_runs: f64,
+    ) -> OutputResults {
         let mut mean = mean::Mean.assess(means);
         let variance = means.estimate(&variance::of(means));
         if !variance::is_vague(variance) {
@@ -96,7 +104,8 @@ impl Layout {
         };
         let moments = [mean[0].estimate, variance, variance::root(variance)];
         let mut output = OutputResults::new(moments, no_variance, gain(&mean));
-        for (statistic, estimand) in &self.estimands {
+        for &place in &self.goals.of(index).statistics {
+            let (statistic, estimand) = (&self.goals.statistics[place], &self.estimands[place]);
             let parts = estimand.assess(means);
             estimand.record(&Vec::from_iter(parts.iter().map(|part| part.estimate)), &mut output);
             let gain = if *statistic == Statistic::Mean { output.gain } else { gain(&parts) };

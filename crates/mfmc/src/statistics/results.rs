@@ -140,6 +140,26 @@ pub struct OutputResults {
 }
 
 impl OutputResults {
+    /// The largest standard error among the numbers of its first statistic.
+    pub(crate) fn first_std_error(&self) -> f64 {
+        let numbers = match self.gains[0].statistic {
+            Statistic::Mean => vec![self.mean],
+            Statistic::Variance => vec![self.variance],
+            Statistic::StdDev => vec![self.std_dev],
+            Statistic::Skewness => Vec::from_iter(self.skewness),
+            Statistic::Kurtosis => Vec::from_iter(self.kurtosis),
+            Statistic::Covariance => self.covariances.clone(),
+            Statistic::Sobol | Statistic::SobolGroups(_) => {
+                self.sobol.iter().flat_map(|it| [it.main, it.total]).collect()
+            }
+            Statistic::Exceedance(_) => vec![self.exceedances[0].probability],
+            Statistic::Below(_) => vec![self.below[0].probability],
+            Statistic::Quantile(_) => vec![self.quantiles[0].value],
+            Statistic::Cvar(_) => vec![self.cvars[0].value],
+        };
+        numbers.iter().map(|it| it.std_error).fold(0.0, f64::max)
+    }
+
     pub(super) fn new(moments: [Estimate; 3], no_variance: bool, gain: Option<f64>) -> Self {
         let [mean, variance, std_dev] = moments;
         Self {

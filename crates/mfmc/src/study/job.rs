@@ -1,6 +1,7 @@
 //! A study on its way: its samples, its accounts, and the groups that it goes on with.
 
-use super::results::{Results, collect};
+use super::rare::Shifting;
+use super::results::{Milestone, Results, collect};
 use super::revision::Revision;
 use super::round;
 use super::settings::Study;
@@ -25,7 +26,13 @@ const HORIZON: f64 = 64.0;
 pub(super) struct Job<'a> {
     pub(super) study: &'a Study<'a>,
     pub(super) goal: Goal,
+    /// Whether it works towards targets, and whether it has met them.
+    pub(super) seeks_targets: bool,
+    pub(super) target_met: Option<bool>,
     pub(super) samples: Samples<'a>,
+    pub(super) history: Vec<Milestone>,
+    /// How it has dealt with rare events, once it has.
+    pub(super) shifting: Option<Shifting>,
     /// The groups that the last plan went on with.
     pub(super) open: Vec<ModelSet>,
     /// The number of planned rounds so far.
@@ -48,7 +55,6 @@ impl<'a> Job<'a> {
         goal: Goal,
         may_grow: bool,
     ) -> Result<Self> {
-        goal.check()?;
         let sampling = study.planner.paid.sampling().unwrap_or(study.sampling);
         let (models, size) = study.opening(&source.models, design.count(), sampling, goal)?;
         let is_group = sampling == Sampling::Sobol && !may_grow;
@@ -70,10 +76,12 @@ impl<'a> Job<'a> {
         goal: Goal,
     ) -> Result<Self> {
         let (sampling, method) = (pilot.stream.sampling(), study.planner.method);
-        let by_default = sampling == Sampling::Sobol && method == Method::Auto;
+        let by_default =
+            (sampling == Sampling::Sobol && method == Method::Auto) || study.earlier_runs.is_some();
         let can_fit = pilot.seed.is_some() && study.inputs.dimension() <= MAX_INPUTS;
         // In a tail, a coarse fit is far worse than its samples show.
         let may_be_coarse = study.statistics == [Statistic::Mean]
+            && study.outputs.is_empty()
             && study.inputs.distributions().iter().all(Distribution::is_bounded);
         let rules = Rules {
             // Only the best weights are defined for any groups. A chain's come with its first plan.
@@ -86,12 +94,18 @@ impl<'a> Job<'a> {
             confidence: study.confidence,
         };
         let piloted = pilot.piloted();
-        let samples = study.samples(design, rules, pilot)?;
+        let seeks_targets = study.has_target(goal)?;
+        let mut samples = study.samples(design, (rules, goal.rmse()), pilot)?;
+        study.earlier_runs.iter().try_for_each(|runs| samples.set_earlier(runs))?;
         let (open, left_out) = (vec![piloted], Vec::new());
         let mut job = Self {
             study,
             goal,
+            seeks_targets,
+            target_met: None,
             samples,
+            history: Vec::new(),
+            shifting: None,
             open,
             rounds: 0,
             left_out,
@@ -188,7 +202,7 @@ impl<'a> Job<'a> {
     }
 
     pub(super) fn revision<'r>(&'r self, forecast: &'r Forecast, costs: &'r [f64]) -> Revision<'r> {
-        let (min_samples, settles) = (self.study.planner.min_samples, self.goal.rmse().is_some());
+        let (min_samples, settles) = (self.study.planner.min_samples, self.seeks_targets);
         let whole = self
             .goal
             .budget()
@@ -206,20 +220,16 @@ impl<'a> Job<'a> {
     }
 
     /// Whether the target is met, by variances that can be believed, with no outlier unchecked.
-    pub(super) fn is_met(&self, outlook: &Outlook, costs: &[f64], checks: usize) -> bool {
-        let allocation = self.revision(&outlook.forecast, costs).allocation(&[]);
+    pub(super) fn is_met(&self, outlook: &Outlook, checks: usize) -> bool {
+        let slots = self.samples.slots();
         let samples = |model: usize| -> u64 {
-            allocation
-                .slots
-                .iter()
-                .filter(|slot| slot.models.contains(model))
-                .map(|slot| slot.samples)
-                .sum()
+            slots.iter().filter(|slot| slot.models.contains(model)).map(|slot| slot.samples).sum()
         };
         let is_settled =
             outlook.forecast.trends.iter().enumerate().all(|(m, trend)| samples(m) >= trend.least);
         let has_enough = samples(0) >= self.study.planner.min_samples;
-        self.goal.rmse().is_some_and(|target| outlook.error <= target)
+        self.seeks_targets
+            && outlook.worst.excess() <= 1.0
             && is_settled
             && has_enough
             && checks == 0
@@ -273,17 +283,15 @@ impl<'a> Job<'a> {
         plan
     }
 
-    pub(super) fn finish(
-        &self,
-        source: &Source,
-        failed: &FailedInputs,
-        target_met: Option<bool>,
-    ) -> Result<Results> {
+    pub(super) fn finish(&self, source: &Source, failed: &FailedInputs) -> Result<Results> {
         let estimator = Estimator::new(&self.samples);
         let (forecast, costs) = (estimator.first_mean(), self.sample_costs());
         let allocation = self.revision(&forecast, &costs).allocation(&[]);
         let plan = self.explained(allocation.plan(&allocation.present()), source);
-        let results = collect(source, &self.samples, &estimator, failed, plan, self.spent())?;
-        Ok(Results { target_met, ..results })
+        let mut results = collect(source, &self.samples, &estimator, failed, plan, self.spent())?;
+        self.shifting.iter().for_each(|shifting| shifting.record(&mut results));
+        let before = self.history.iter().filter(|milestone| milestone.cost < results.cost).cloned();
+        let history = before.chain([Milestone::new(results.cost, &results.outputs)]).collect();
+        Ok(Results { target_met: self.target_met, history, ..results })
     }
 }

@@ -19,6 +19,6 @@ mod steps;
 mod training;
 
 pub use hierarchy::Hierarchy;
-pub use results::{Failure, ModelResults, RareEvents, Results};
+pub use results::{Failure, Milestone, ModelResults, RareEvents, Results};
 pub use settings::{OnFailure, Progress, Study};
 pub use training::{Outcome, Seconds, Trial};

@@ -51,6 +51,7 @@ impl Study<'_> {
         goal: Goal,
     ) -> Result<(ModelSet, usize)> {
         let (allowed, paid) = (self.allowed(models.len())?, self.paid_groups(models.len())?);
+        let has_target = self.has_target(goal)?;
         let fewest = self.planner.paid.pilot.max(2);
         let even = |size: usize| if sampling == Sampling::Sobol { 1 << size.ilog2() } else { size };
         // A regression on all the cheap models needs three samples more than there are models.
@@ -91,7 +92,7 @@ impl Study<'_> {
         }
         // A pilot of n costs n, and makes a production of N dearer by about 4 N / n.
         let affordable = budget / cost(chosen);
-        let most = if goal.rmse().is_some() { FOR_TARGET } else { LARGEST };
+        let most = if has_target { FOR_TARGET } else { LARGEST };
         let best =
             even(((2.0 * affordable.sqrt()) as usize).clamp(SMALLEST, most)).max(enough(chosen));
         // Plain sampling that has no room for a second group of that size needs no second round.

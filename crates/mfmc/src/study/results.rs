@@ -53,6 +53,22 @@ pub struct Failure {
     pub inputs: Vec<Vec<f64>>,
 }
 
+/// Where a study stood after one round.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Milestone {
+    /// The cost so far.
+    pub cost: f64,
+    /// The standard error of each output's first statistic, or the largest of its numbers'. Of over
+    /// 256 outputs, those that the plan passes over have NaN until the last round.
+    pub std_errors: Vec<f64>,
+}
+
+impl Milestone {
+    pub(super) fn new(cost: f64, outputs: &[OutputResults]) -> Self {
+        Self { cost, std_errors: outputs.iter().map(OutputResults::first_std_error).collect() }
+    }
+}
+
 /// What a study finds, and what it took.
 #[derive(Clone, Debug, Serialize)]
 pub struct Results {
@@ -64,12 +80,16 @@ pub struct Results {
     pub plan: Plan,
     /// The cost of all runs, with the pilot and any training.
     pub cost: f64,
-    /// Whether the target error was reached, if the goal has one.
+    /// Whether the target errors were reached, if there are any.
     pub target_met: Option<bool>,
     /// The failures, with [`OnFailure::Continue`](crate::OnFailure::Continue).
     pub failure: Option<Failure>,
     /// The search for rare events, if there was one. Its runs are not in `plan` and `paid`.
     pub rare_events: Option<RareEvents>,
+    /// The errors after each round.
+    pub history: Vec<Milestone>,
+    /// The number of earlier runs that the surrogate was fitted to.
+    pub earlier_runs: usize,
     /// The samples drawn. As [`Planner::paid`](crate::Planner::paid) they let a later study with a
     /// further goal build on them.
     pub paid: Paid,
@@ -104,8 +124,11 @@ pub(super) fn collect<'a>(
         failures: samples.failures(model),
         cost: if pilot.piloted().contains(model) { Some(pilot.costs()[model]) } else { info.cost },
     };
+    let outputs = estimator.results(cost / pilot.costs()[0]);
     Ok(Results {
-        outputs: estimator.results(cost / pilot.costs()[0]),
+        history: vec![Milestone::new(cost, &outputs)],
+        earlier_runs: samples.taught,
+        outputs,
         models: source.models.iter().enumerate().map(work).collect(),
         plan,
         cost,

@@ -3,7 +3,7 @@
 use super::job::Job;
 use super::revision::{Choice, Revision};
 use crate::error::{Error, Result};
-use crate::estimate::Outlook;
+use crate::estimate::{Outlook, Standing};
 use crate::ids::ModelSet;
 use crate::plan::{Allocation, Limit, check_counts};
 
@@ -41,9 +41,9 @@ impl Job<'_> {
     ) -> Result<Option<Step>> {
         let (revision, left) = (self.revision(&outlook.forecast, costs), self.left(checks));
         let lists = revision.lists(&self.open, ideal);
-        let step = match self.goal.rmse() {
-            Some(target) => self.towards_target(&revision, lists, outlook, target, left)?,
-            None => self.within_budget(&revision, lists, left, rare_share),
+        let step = match self.seeks_targets {
+            true => self.towards_target(&revision, lists, outlook, left)?,
+            false => self.within_budget(&revision, lists, left, rare_share),
         };
         let idle = || {
             let mut open = self.open.clone();
@@ -116,10 +116,10 @@ impl Job<'_> {
         revision: &Revision,
         lists: Vec<Vec<ModelSet>>,
         outlook: &Outlook,
-        target: f64,
         left: f64,
     ) -> Result<Option<Step>> {
-        let Outlook { error, resolution, variance, .. } = *outlook;
+        let (Standing { error, resolution, tolerance: target, .. }, variance) =
+            (outlook.worst, outlook.variance);
         // With a budget too, a target that is out of reach is only not met.
         let is_bounded = left.is_finite();
         if !is_bounded && error > target && resolution > target && error <= 2.0 * resolution {

@@ -5,12 +5,12 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Result, require};
-use crate::estimate::{CONFIDENCE, Pilot, Rules, Samples};
+use crate::estimate::{CONFIDENCE, Pilot, Rules, Runs, Samples};
 use crate::ids::{Sampling, Stream};
 use crate::inputs::Inputs;
-use crate::plan::Planner;
+use crate::plan::{Goal, Planner};
 use crate::points::Design;
-use crate::statistics::{self, Layout, Statistic};
+use crate::statistics::{self, Goals, Layout, OutputGoal, Statistic};
 
 /// A callback that is told, from any thread, what fraction of a round of sampling is done.
 pub type Progress<'a> = &'a (dyn Fn(f64) + Sync);
@@ -37,13 +37,20 @@ pub struct Study<'a> {
     pub seed: u64,
     /// The statistics: the mean by default. A budget is shared among them and among the outputs.
     pub statistics: Vec<Statistic>,
+    /// The standard error to reach as a part of the estimate, for each output's first statistic.
+    pub relative_error: Option<f64>,
+    /// The outputs that have statistics or a target of their own. Where others have no target, a
+    /// budget is spent in full once the targets are met.
+    pub outputs: Vec<OutputGoal>,
+    /// High-fidelity runs that exist already. They teach the surrogate, and are not samples.
+    pub earlier_runs: Option<Runs>,
     /// The level of the intervals: 0.95 by default.
     pub confidence: f64,
     /// Where [`run`](Self::run) places its samples: on scrambled Sobol' points by default. Samples
     /// that are paid for keep their own sampling.
     pub sampling: Sampling,
     /// Whether `run` fits polynomials to its samples, and uses them where they help. By default it
-    /// does so on scrambled points with [`Method::Auto`](crate::Method::Auto).
+    /// does so on scrambled points with [`Method::Auto`](crate::Method::Auto), and with earlier runs.
     pub surrogate: Option<bool>,
     /// The rules for the plan.
     pub planner: Planner,
@@ -68,6 +75,9 @@ impl<'a> Study<'a> {
             inputs,
             seed: 0,
             statistics: vec![Statistic::Mean],
+            relative_error: None,
+            outputs: Vec::new(),
+            earlier_runs: None,
             confidence: CONFIDENCE,
             sampling: Sampling::default(),
             surrogate: None,
@@ -93,10 +103,26 @@ impl<'a> Study<'a> {
         Ok(self.design()?.draw(self.inputs, self.seed, stream, indices))
     }
 
+    /// What is asked of each output, where the study as a whole has this target.
+    pub(super) fn goals(&self, rmse: Option<f64>) -> Result<Goals> {
+        Goals::new(&self.statistics, (rmse, self.relative_error), &self.outputs)
+    }
+
+    /// Checks a goal, and says whether any output has a target under it.
+    pub(super) fn has_target(&self, goal: Goal) -> Result<bool> {
+        goal.check()?;
+        let has_target = self.goals(goal.rmse())?.has_target();
+        require!(
+            has_target || goal.budget().is_some(),
+            "the study has no target: give it a relative error, an output a target, or another goal"
+        );
+        Ok(has_target)
+    }
+
     /// Checks the settings, and gives the points of a sample.
     pub(super) fn design(&self) -> Result<Design> {
         let (design, confidence) =
-            (statistics::design(&self.statistics, self.inputs)?, self.confidence);
+            (statistics::design(&self.goals(None)?.statistics, self.inputs)?, self.confidence);
         require!(
             confidence > 0.0 && confidence < 1.0,
             "the confidence must be between 0 and 1, such as 0.95, and not {confidence}"
@@ -114,7 +140,7 @@ impl<'a> Study<'a> {
     pub(super) fn samples(
         &self,
         design: &'a Design,
-        rules: Rules,
+        (rules, rmse): (Rules, Option<f64>),
         pilot: Pilot,
     ) -> Result<Samples<'a>> {
         require!(
@@ -122,7 +148,7 @@ impl<'a> Study<'a> {
             "the pilot was not run for these Sobol indices: run a new one with them"
         );
         let may_fail = self.on_failure == OnFailure::Continue;
-        let layout = Layout::new(&self.statistics, design, pilot.outputs(), may_fail)?;
+        let layout = Layout::new(self.goals(rmse)?, design, pilot.outputs(), may_fail)?;
         Ok(Samples::new((self.inputs, self.seed, design), layout, rules, pilot))
     }
 }

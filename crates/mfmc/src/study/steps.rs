@@ -40,7 +40,6 @@ impl Study<'_> {
     /// Those of [`run`](Self::run), and [`Error::Invalid`](crate::Error::Invalid) for a pilot that
     /// does not fit the models or the statistics.
     pub fn run_from(&self, runner: &dyn Runner, pilot: Pilot, goal: Goal) -> Result<Results> {
-        goal.check()?;
         let (design, failed) = (self.design()?, FailedInputs::default());
         let source = Source::new(self, runner, &design, &failed)?;
         self.check_pilot(&pilot, &source)?;
@@ -72,24 +71,24 @@ impl Study<'_> {
     /// # Errors
     /// Those of [`Planner::plan`](crate::Planner::plan).
     pub fn plan(&self, pilot: &Pilot, goal: Goal) -> Result<Plan> {
-        goal.check()?;
-        let design = self.design()?;
-        let mut samples = self.samples(&design, self.fixed_rules(Method::Blue), pilot.clone())?;
+        let (has_target, design) = (self.has_target(goal)?, self.design()?);
+        let rules = (self.fixed_rules(Method::Blue), goal.rmse());
+        let mut samples = self.samples(&design, rules, pilot.clone())?;
         if self.planner.method == Method::Auto {
             samples.learn();
         }
-        let outlook = Estimator::new(&samples).outlook(goal.rmse());
+        let seeks_targets = has_target && (goal.budget().is_none() || samples.has_only_targets());
+        let outlook = Estimator::new(&samples).outlook(seeks_targets);
         let costs = Vec::from_iter(pilot.costs().iter().map(|cost| cost * design.count() as f64));
         // The forecast is for a variance of 1. A quantile that the pilot cannot bound has the output's.
         let unit =
-            Some(outlook.std_error / outlook.variance.sqrt()).filter(|unit| unit.is_finite());
-        let scaled = |rmse: f64| {
-            (rmse / unit.unwrap_or_else(|| pilot.covariance(0).variance(0).sqrt())).min(f64::MAX)
-        };
-        let goal = match goal {
-            Goal::Rmse(rmse) => Goal::Rmse(scaled(rmse)),
-            Goal::Both { rmse, budget } => Goal::Both { rmse: scaled(rmse), budget },
-            budget => budget,
+            Some(outlook.worst.std_error / outlook.variance.sqrt()).filter(|it| it.is_finite());
+        let unit = unit.unwrap_or_else(|| pilot.covariance(0).variance(0).sqrt());
+        let rmse = (outlook.worst.tolerance / unit).clamp(f64::MIN_POSITIVE, f64::MAX);
+        let goal = match goal.budget() {
+            Some(budget) if seeks_targets => Goal::Both { rmse, budget },
+            Some(budget) => Goal::Budget(budget),
+            None => Goal::Rmse(rmse),
         };
         let mut planner = self.planner.clone();
         if self.reuses(pilot) {
@@ -139,7 +138,7 @@ impl Study<'_> {
             "the plan was not made to reuse this pilot: plan again"
         );
         let method = if reuses && plan.method != Method::Auto { Method::Blue } else { plan.method };
-        let mut samples = self.samples(&design, self.fixed_rules(method), pilot.clone())?;
+        let mut samples = self.samples(&design, (self.fixed_rules(method), None), pilot.clone())?;
         samples.series[0].is_counted = reuses;
         let mut counts = vec![pilot.samples() as u64];
         for group in &plan.groups {

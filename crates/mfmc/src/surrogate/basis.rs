@@ -44,6 +44,11 @@ impl Basis {
         Self { families, independent: !inputs.is_correlated(), tolerance: 0.0 }
     }
 
+    /// Whether the polynomials have a value at a sample.
+    pub(crate) fn admits(&self, sample: &[f64]) -> bool {
+        self.families.iter().zip(sample).all(|(family, &value)| family.argument(value).is_finite())
+    }
+
     /// Fits `columns`, which hold each output at the `samples`, followed by that of each regressor.
     pub(crate) fn fit(
         &self,

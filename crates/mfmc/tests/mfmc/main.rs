@@ -1,8 +1,10 @@
 //! Tests of the crate through its public interface.
 
 mod allocation;
+mod earlier;
 mod ensembles;
 mod faults;
+mod goals;
 mod hierarchy;
 mod inputs;
 mod invariants;

@@ -1,7 +1,9 @@
 //! The statistics that may lie far in a tail.
 
+use std::mem::discriminant;
+
 use crate::estimate::Samples;
-use crate::statistics::{Exceedance, OutputResults, Statistic};
+use crate::statistics::{Exceedance, Gain, OutputResults, Statistic};
 
 /// The probability below which an event is rare. Plain sampling needs 10,000 runs for 10% of it.
 pub(super) const RARE: f64 = 0.01;
@@ -18,52 +20,49 @@ pub(super) enum Level {
 
 /// One output in one tail.
 pub(crate) struct Event {
-    /// The statistic's place in the study.
-    pub(crate) statistic: usize,
+    /// The statistic's place among the output's.
+    pub(super) statistic: usize,
     pub(super) output: usize,
     /// 1 for the upper tail, and −1 for the lower.
     pub(super) side: f64,
     pub(super) level: Level,
 }
 
-/// The events of some statistics that the samples so far do not show to be common.
-pub(crate) fn candidates(statistics: &[Statistic], samples: &Samples) -> Vec<Event> {
-    let mut events = Vec::new();
-    for (statistic, asked) in statistics.iter().enumerate() {
-        let (side, level) = match *asked {
-            Statistic::Exceedance(threshold) => (1.0, Level::Threshold(threshold)),
-            Statistic::Below(threshold) => (-1.0, Level::Threshold(threshold)),
-            Statistic::Quantile(p) if p < 0.5 => (-1.0, Level::Probability(p)),
-            Statistic::Quantile(p) | Statistic::Cvar(p) => (1.0, Level::Probability(1.0 - p)),
-            _ => continue,
+/// The events that the samples so far do not show to be common.
+pub(super) fn candidates(samples: &Samples) -> Vec<Event> {
+    let of_output = |output: usize| {
+        let event = move |(statistic, asked): (usize, &Statistic)| {
+            let (side, level) = match *asked {
+                Statistic::Exceedance(threshold) => (1.0, Level::Threshold(threshold)),
+                Statistic::Below(threshold) => (-1.0, Level::Threshold(threshold)),
+                Statistic::Quantile(p) if p < 0.5 => (-1.0, Level::Probability(p)),
+                Statistic::Quantile(p) | Statistic::Cvar(p) => (1.0, Level::Probability(1.0 - p)),
+                _ => return None,
+            };
+            Some(Event { statistic, output, side, level })
         };
-        let may_be_rare = |&output: &usize| match level {
-            Level::Probability(p) => p < RARE * (1.0 + 1e-9),
-            Level::Threshold(threshold) => {
-                let values = || samples.high_fidelity(output);
-                let inside = values().filter(|value| side * (value - threshold) > 0.0).count();
-                inside < FEW || (inside as f64) < RARE * values().count() as f64
-            }
-        };
-        let outputs = (0..samples.outputs()).filter(may_be_rare).take(MAX_EVENTS + 1);
-        events.extend(outputs.map(|output| Event { statistic, output, side, level }));
-    }
+        samples.layout.goals.statistics_of(output).enumerate().filter_map(event)
+    };
+    let may_be_rare = |event: &Event| match event.level {
+        Level::Probability(p) => p < RARE * (1.0 + 1e-9),
+        Level::Threshold(threshold) => {
+            let values = || samples.high_fidelity(event.output);
+            let inside = values().filter(|value| event.side * (value - threshold) > 0.0).count();
+            inside < FEW || (inside as f64) < RARE * values().count() as f64
+        }
+    };
+    let all = (0..samples.outputs()).flat_map(of_output).filter(may_be_rare);
+    let events = Vec::from_iter(all.take(MAX_EVENTS + 1));
     if events.len() > MAX_EVENTS { Vec::new() } else { events }
 }
 
 impl Event {
     /// Copies this event's estimate and gain between two studies of the same statistics.
-    pub(crate) fn copy(
-        &self,
-        statistics: &[Statistic],
-        from: &[OutputResults],
-        to: &mut [OutputResults],
-    ) {
-        let (asked, from, to) =
-            (&statistics[self.statistic], &from[self.output], &mut to[self.output]);
-        let is_alike =
-            |other: &&Statistic| std::mem::discriminant(*other) == std::mem::discriminant(asked);
-        let place = statistics[..self.statistic].iter().filter(is_alike).count();
+    pub(super) fn copy(&self, from: &[OutputResults], to: &mut [OutputResults]) {
+        let (from, to) = (&from[self.output], &mut to[self.output]);
+        let asked = &from.gains[self.statistic].statistic;
+        let is_alike = |other: &&Gain| discriminant(&other.statistic) == discriminant(asked);
+        let place = from.gains[..self.statistic].iter().filter(is_alike).count();
         to.gains[self.statistic] = from.gains[self.statistic].clone();
         match asked {
             Statistic::Exceedance(_) => {

@@ -1,8 +1,9 @@
-//! Rare events: the `search` for the regions of an `event`, and the `mixture` that samples them.
+//! Rare events: the `search` for the regions of an `event`, the `mixture` that covers them, and the
+//! `shifting` of a study's points there.
 
 mod event;
 mod mixture;
 mod search;
+mod shifting;
 
-pub(super) use event::{Event, candidates};
-pub(super) use search::Search;
+pub(super) use shifting::Shifting;

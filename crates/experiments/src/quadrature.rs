@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use mfmc::{Covariance, Distribution, Model};
+use mfmc::{Covariance, Distribution, Input, Model};
 use serde::Serialize;
 
 use crate::full::evaluate;
@@ -52,7 +52,7 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub(crate) fn new(inputs: &[Distribution], nodes: &[usize]) -> Self {
+    pub(crate) fn new(inputs: &[Input], nodes: &[usize]) -> Self {
         let usable = nodes.iter().all(|&count| count > 0 && count.is_multiple_of(2));
         assert!(usable && nodes.len() == inputs.len(), "give an even count for each input");
         let rules: Vec<Rule> = inputs.iter().zip(nodes).map(|(input, &n)| rule(input, n)).collect();
@@ -121,9 +121,9 @@ impl Grid {
     }
 }
 
-fn rule(distribution: &Distribution, count: usize) -> Rule {
+fn rule(distribution: &Input, count: usize) -> Rule {
     let node = |index: usize| match *distribution {
-        Distribution::Normal { mean, std_dev } => {
+        Input::Continuous(Distribution::Normal { mean, std_dev }) => {
             let (z, weight) = gauss_legendre(index / 2, count / 2);
             let z = 0.5 * (1.0 + z) * if index.is_multiple_of(2) { REACH } else { -REACH };
             (mean + std_dev * z, weight * (-0.5 * z * z).exp())
@@ -166,7 +166,7 @@ mod tests {
             Distribution::Uniform { lower: -1.0, upper: 1.0 },
         ];
         let model = |z: &[f64]| 2.0 + z[0] + z[1] + z[0] * z[1];
-        let grid = Grid::new(&inputs, &[32, 4]);
+        let grid = Grid::new(&inputs.map(Input::from), &[32, 4]);
         let found = grid.moments(&grid.evaluate(&model).unwrap());
         let found = [vec![found.mean, found.variance], found.main, found.total].concat();
         for (found, exact) in found.into_iter().zip([2.0, 5.0 / 3.0, 0.6, 0.2, 0.8, 0.4]) {
@@ -177,7 +177,7 @@ mod tests {
     #[test]
     fn a_covariance_counts_an_error_that_samples_would_miss() {
         // An error of 1,000 beyond 4.5, which has the probability 3.398e-6.
-        let grid = Grid::new(&[Distribution::Normal { mean: 0.0, std_dev: 1.0 }], &[4000]);
+        let grid = Grid::new(&[Distribution::Normal { mean: 0.0, std_dev: 1.0 }.into()], &[4000]);
         let exact = grid.evaluate(&|z: &[f64]| z[0]).unwrap();
         let wild = grid.evaluate(&|z: &[f64]| z[0] + 1e3 * f64::from(z[0] > 4.5)).unwrap();
         let covariance = grid.covariance(&[exact, wild]).unwrap();

@@ -26,7 +26,7 @@ pub use covariance::Covariance;
 pub use error::{Error, ModelError, Result};
 pub use estimate::{Pilot, Runs};
 pub use ids::{Request, Sampling, Stream};
-pub use inputs::{Distribution, Inputs};
+pub use inputs::{Distribution, Input, Inputs};
 pub use model::{
     Batch, Candidate, Described, Evaluator, Model, ModelInfo, Models, Runner, Trained, batch,
 };

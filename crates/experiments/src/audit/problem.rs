@@ -70,7 +70,7 @@ impl Problem {
         kind: Kind,
         inputs: impl Into<Vec<Distribution>>,
     ) -> Self {
-        let inputs = Inputs::new(inputs).expect("the problems' inputs are valid");
+        let inputs = Inputs::new(inputs.into()).expect("the problems' inputs are valid");
         Self { name, kind, inputs, models: Vec::new(), budget: None }
     }
 

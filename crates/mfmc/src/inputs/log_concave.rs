@@ -52,26 +52,20 @@ struct Panel {
 impl Table {
     /// A table for the quantiles that have at least the probability `tail` on either side.
     pub(super) fn new(distribution: Distribution, tail: f64) -> Self {
-        let (depth, unbounded) = (MARGIN - ln(tail), [f64::NEG_INFINITY, f64::INFINITY]);
+        let unbounded = [f64::NEG_INFINITY, f64::INFINITY];
         match distribution {
             // t is the logarithm, less that of the mean.
             Distribution::Gamma { shape, scale } => {
                 let value = move |t| scale * (shape * exp(t));
-                Self::of(|t| -shape * exp_remainder(t), unbounded, depth, value)
+                Self::of(|t| -shape * exp_remainder(t), unbounded, tail, value)
             }
             // t is the logit, less that of the mean μ = 1 − ν.
             Distribution::Beta { alpha, beta, lower, upper } => {
                 let (mu, nu) = (alpha / (alpha + beta), beta / (alpha + beta));
-                let ln_density = |t: f64| {
-                    // ln(ν exp(−μt) + μ exp(νt)), of which one term is all that counts far out.
-                    let near =
-                        libm::log1p(nu * exp_remainder(-mu * t) + mu * exp_remainder(nu * t));
-                    let far = (ln(nu) - mu * t).max(ln(mu) + nu * t);
-                    -(alpha + beta) * if near.is_finite() { near } else { far }
-                };
+                let ln_density = |t| beta_ln_density(alpha + beta, [mu, nu], t);
                 let shift = ln(beta / alpha);
                 let value = move |t| (lower + (upper - lower) / (1.0 + exp(shift - t))).min(upper);
-                Self::of(ln_density, unbounded, depth, value)
+                Self::of(ln_density, unbounded, tail, value)
             }
             // t is the distance from the mode, in a unit near the distribution's own spread.
             Distribution::TruncatedNormal { mean, std_dev, lower, upper } => {
@@ -82,20 +76,20 @@ impl Table {
                 let ln_density =
                     |t: f64| -t * (unit / std_dev) * (score + 0.5 * t * (unit / std_dev));
                 let bounds = [lower, upper].map(|bound| (bound - mode) / unit);
-                Self::of(ln_density, bounds, depth, move |t| (mode + unit * t).clamp(lower, upper))
+                Self::of(ln_density, bounds, tail, move |t| (mode + unit * t).clamp(lower, upper))
             }
             _ => unreachable!("the other distributions have closed forms"),
         }
     }
 
-    /// Lays panels from the mode to each bound, or until the density's logarithm is `-depth`.
-    fn of(
+    /// Lays panels from the mode to each bound, or until what is left is nothing beside `tail`.
+    pub(super) fn of(
         ln_density: impl Fn(f64) -> f64,
         bounds: [f64; 2],
-        depth: f64,
+        tail: f64,
         value: impl Fn(f64) -> f64 + Send + Sync + 'static,
     ) -> Self {
-        let mut panels = Vec::new();
+        let (depth, mut panels) = (MARGIN - ln(tail), Vec::new());
         for bound in bounds {
             let (mut t, mut step) = (0.0, 1f64.copysign(bound));
             while t != bound && ln_density(t) > -depth {
@@ -184,8 +178,15 @@ fn in_powers(series: [f64; TERMS]) -> [f64; TERMS] {
     std::array::from_fn(|k| 0.5 * (sums[0][k] - sums[2][k]))
 }
 
+/// −(α + β) ln(ν exp(−μt) + μ exp(νt)), of whose two terms one is all that counts far out.
+pub(super) fn beta_ln_density(sum: f64, [mu, nu]: [f64; 2], t: f64) -> f64 {
+    let near = libm::log1p(nu * exp_remainder(-mu * t) + mu * exp_remainder(nu * t));
+    let far = (ln(nu) - mu * t).max(ln(mu) + nu * t);
+    -sum * if near.is_finite() { near } else { far }
+}
+
 /// eˣ − 1 − x, by its series where that difference would cancel.
-fn exp_remainder(x: f64) -> f64 {
+pub(super) fn exp_remainder(x: f64) -> f64 {
     if x.abs() > 1.0 {
         return exp(x) - 1.0 - x;
     }

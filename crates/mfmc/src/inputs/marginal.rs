@@ -7,33 +7,75 @@ use std::f64::consts::SQRT_2;
 use std::fmt;
 use std::sync::OnceLock;
 
+use super::atoms::Atoms;
 use super::distribution::Distribution::{self, *};
+use super::input::Input::{self, Continuous};
 use super::log_concave::Table;
 use super::special::{exp, ln, minus_ln, normal_quantiles};
-use super::version1;
+use super::{bounded, version1};
 
 /// The least tail that an input's table serves. Scrambled points stop at 10⁻¹⁶.
 const TABLE_TAIL: f64 = 1e-20;
+
+/// The most values of an integer input that are listed as atoms.
+const MAX_LISTED: i64 = 1024;
 
 impl Distribution {
     /// The value that the input stays below with this probability, which lies in (0, 1).
     ///
     /// It is NaN if the parameters are out of range.
     pub fn quantile(&self, probability: f64) -> f64 {
-        if self.fault().is_some() { f64::NAN } else { Marginal::new(*self).quantile(probability) }
+        Input::from(self).quantile(probability)
     }
 }
 
-/// A valid distribution, with what its inverse CDF computes once and then keeps.
+impl Input {
+    /// The value that the input does not pass with this probability, which lies in (0, 1).
+    ///
+    /// It is NaN if the parameters are out of range.
+    pub fn quantile(&self, probability: f64) -> f64 {
+        if self.fault().is_some() { f64::NAN } else { Marginal::new(self).quantile(probability) }
+    }
+}
+
+/// A valid input, with what its inverse CDF computes once and then keeps.
 pub(crate) struct Marginal {
-    pub(crate) distribution: Distribution,
-    table: OnceLock<Table>,
+    pub(crate) input: Input,
+    /// The values of a discrete input, unless they are a long range of integers.
+    pub(crate) atoms: Option<Atoms>,
+    table: OnceLock<bounded::Quantile>,
     version1: OnceLock<Option<version1::Quantile>>,
 }
 
 impl Marginal {
-    pub(crate) fn new(distribution: Distribution) -> Self {
-        Self { distribution, table: OnceLock::new(), version1: OnceLock::new() }
+    pub(crate) fn new(input: &Input) -> Self {
+        let atoms = match *input {
+            Input::Constant { value } => Some(Atoms::new([(value, 1.0)].into_iter())),
+            Input::Integer { lower, upper } if upper - lower < MAX_LISTED => {
+                Some(Atoms::new((lower..=upper).map(|value| (value as f64, 1.0))))
+            }
+            Input::Discrete { ref values, ref weights } => {
+                Some(Atoms::new(values.iter().copied().zip(weights.iter().copied())))
+            }
+            _ => None,
+        };
+        Self { input: input.clone(), atoms, table: OnceLock::new(), version1: OnceLock::new() }
+    }
+
+    /// The probability at which a continuous input's quantile function has a kink, or else 1.
+    pub(crate) fn kink(&self) -> f64 {
+        match self.input {
+            Continuous(Triangular { lower, mode, upper }) => (mode - lower) / (upper - lower),
+            Input::Bounded {
+                distribution: Triangular { lower, mode, upper },
+                lower: a,
+                upper: b,
+            } => {
+                let [rising, falling] = bounded::triangle(lower, mode, upper, [a, b]);
+                rising / (rising + falling)
+            }
+            _ => 1.0,
+        }
     }
 
     pub(crate) fn quantile(&self, p: f64) -> f64 {
@@ -48,9 +90,9 @@ impl Marginal {
 
     /// The value at the same quantile as a standard normal `score`.
     pub(crate) fn at_score(&self, score: f64) -> f64 {
-        match self.distribution {
-            Normal { mean, std_dev } => mean + std_dev * score,
-            LogNormal { log_mean, log_std_dev } => exp(log_mean + log_std_dev * score),
+        match self.input {
+            Continuous(Normal { mean, std_dev }) => mean + std_dev * score,
+            Continuous(LogNormal { log_mean, log_std_dev }) => exp(log_mean + log_std_dev * score),
             _ => {
                 let tail = (0.5 * libm::erfc(score.abs() / SQRT_2)).max(f64::MIN_POSITIVE);
                 let rest = (1.0 - tail).min(1f64.next_down());
@@ -62,15 +104,18 @@ impl Marginal {
     /// As [`quantile`](Self::quantile), with the last digits that random streams have always had.
     pub(crate) fn random_quantile(&self, p: f64) -> f64 {
         let exact = |p| self.quantile(p);
-        let kept = self.version1.get_or_init(|| version1::quantile(self.distribution, exact));
+        let Continuous(distribution) = self.input else { return exact(p) };
+        let kept = self.version1.get_or_init(|| version1::quantile(distribution, exact));
         kept.as_ref().map_or_else(|| exact(p), |quantile| quantile(p))
     }
 
     /// The same for [`at_score`](Self::at_score).
     pub(crate) fn random_at_score(&self, score: f64) -> f64 {
-        match self.distribution {
-            Normal { .. } => self.at_score(score),
-            LogNormal { log_mean, log_std_dev } => (log_mean + log_std_dev * score).exp(),
+        match self.input {
+            Continuous(Normal { .. }) => self.at_score(score),
+            Continuous(LogNormal { log_mean, log_std_dev }) => {
+                (log_mean + log_std_dev * score).exp()
+            }
             _ => self.random_quantile(version1::normal_cdf(score).min(1.0 - f64::EPSILON)),
         }
     }
@@ -93,7 +138,16 @@ impl Marginal {
                 }
             };
         }
-        match self.distribution {
+        let distribution = match (&self.input, &self.atoms) {
+            (&Continuous(distribution), _) => distribution,
+            (&Input::Integer { lower, upper }, _) => {
+                let count = (upper - lower + 1) as f64;
+                return each!(p => lower as f64 + (count * p).floor().min(count - 1.0));
+            }
+            (_, Some(atoms)) => return each!(p => atoms.quantile(p, above(p))),
+            (_, None) => return each!(p => self.tabulated(p, above(p))),
+        };
+        match distribution {
             Uniform { lower, upper } => each!(p => lower + (upper - lower) * p),
             Normal { mean, std_dev } => {
                 normal_quantiles(values);
@@ -132,20 +186,33 @@ impl Marginal {
 
     fn tabulated(&self, p: f64, q: f64) -> f64 {
         if p.min(q) < TABLE_TAIL {
-            return Table::new(self.distribution, p.min(q)).quantile(p, q);
+            return self.tabulate(p.min(q))(p, q);
         }
-        self.table.get_or_init(|| Table::new(self.distribution, TABLE_TAIL)).quantile(p, q)
+        self.table.get_or_init(|| self.tabulate(TABLE_TAIL))(p, q)
+    }
+
+    fn tabulate(&self, tail: f64) -> bounded::Quantile {
+        match self.input {
+            Continuous(distribution) => {
+                let table = Table::new(distribution, tail);
+                Box::new(move |p, q| table.quantile(p, q))
+            }
+            Input::Bounded { distribution, lower, upper } => {
+                bounded::quantile(distribution, [lower, upper], tail)
+            }
+            _ => unreachable!("a discrete input has no table"),
+        }
     }
 }
 
 impl PartialEq for Marginal {
     fn eq(&self, other: &Self) -> bool {
-        self.distribution == other.distribution
+        self.input == other.input
     }
 }
 
 impl fmt::Debug for Marginal {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.distribution.fmt(formatter)
+        self.input.fmt(formatter)
     }
 }

@@ -1,7 +1,10 @@
 //! The random inputs of a study: their distributions, as inverse CDFs, and the copula that ties them.
 
+mod atoms;
+mod bounded;
 mod copula;
 mod distribution;
+mod input;
 mod log_concave;
 mod marginal;
 mod proposal;
@@ -12,6 +15,7 @@ use std::sync::Arc;
 
 use copula::Copula;
 pub use distribution::Distribution;
+pub use input::Input;
 pub(crate) use marginal::Marginal;
 use proposal::Proposals;
 pub(crate) use proposal::{Component, Proposal};
@@ -25,7 +29,7 @@ const MAX_INPUTS: usize = 50_000;
 /// The joint distribution of the inputs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inputs {
-    distributions: Vec<Distribution>,
+    distributions: Vec<Input>,
     /// A run of equal distributions shares one.
     pub(crate) marginals: Vec<Arc<Marginal>>,
     pub(crate) copula: Option<Copula>,
@@ -33,13 +37,13 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Independent inputs.
+    /// Independent inputs, from a list of [`Distribution`]s or of [`Input`]s.
     ///
     /// # Errors
     /// [`Error::Distribution`] for parameters out of range or values that can overflow, and
     /// [`Error::Invalid`] unless there are 1 to 50,000 inputs.
-    pub fn new(distributions: impl Into<Vec<Distribution>>) -> Result<Self> {
-        let distributions = distributions.into();
+    pub fn new(distributions: impl IntoIterator<Item: Into<Input>>) -> Result<Self> {
+        let distributions: Vec<Input> = distributions.into_iter().map(Into::into).collect();
         let count = distributions.len();
         require!((1..=MAX_INPUTS).contains(&count), "give 1 to {MAX_INPUTS} inputs, not {count}");
         for (input, distribution) in distributions.iter().enumerate() {
@@ -47,7 +51,7 @@ impl Inputs {
                 return Err(Error::Distribution { input, reason });
             }
         }
-        let shared = |run: &[_]| std::iter::repeat_n(Arc::new(Marginal::new(run[0])), run.len());
+        let shared = |run: &[_]| std::iter::repeat_n(Arc::new(Marginal::new(&run[0])), run.len());
         let marginals = distributions.chunk_by(|a, b| a == b).flat_map(shared).collect();
         Ok(Self { distributions, marginals, copula: None, proposals: Proposals::default() })
     }
@@ -83,7 +87,7 @@ impl Inputs {
     }
 
     /// The distribution of each input.
-    pub fn distributions(&self) -> &[Distribution] {
+    pub fn distributions(&self) -> &[Input] {
         &self.distributions
     }
 

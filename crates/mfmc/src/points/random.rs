@@ -7,13 +7,17 @@ use rand_distr::{Beta, Gamma, Open01, StandardNormal};
 use rand_xoshiro::SplitMix64;
 
 use crate::ids::Stream;
-use crate::inputs::{Distribution, Marginal};
+use crate::inputs::{Distribution, Input, Marginal};
 
 /// Fills `column` with one input's values, from the sample at which `sequence` stands.
 ///
 /// The values are those of version 1, since stored runs hold the outputs for them.
 pub(super) fn fill(marginal: &Marginal, sequence: Sequence, column: &mut [f64]) {
-    match marginal.distribution {
+    let inverted = |rng: &mut Sequence| marginal.random_quantile(rng.sample(Open01));
+    let Input::Continuous(distribution) = marginal.input else {
+        return sequence.fill(column, inverted);
+    };
+    match distribution {
         Distribution::Uniform { lower, upper } => pulp::Arch::new().dispatch(
             #[inline(always)]
             || sequence.fill(column, |rng| lower + (upper - lower) * rng.sample::<f64, _>(Open01)),
@@ -32,7 +36,7 @@ pub(super) fn fill(marginal: &Marginal, sequence: Sequence, column: &mut [f64]) 
             let gamma = Gamma::new(shape, scale).expect("the parameters were checked");
             sequence.fill(column, |rng| rng.sample(gamma));
         }
-        _ => sequence.fill(column, |rng| marginal.random_quantile(rng.sample(Open01))),
+        _ => sequence.fill(column, inverted),
     }
 }
 

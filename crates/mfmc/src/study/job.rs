@@ -9,7 +9,7 @@ use super::source::{FailedInputs, Source};
 use crate::error::{Error, Result};
 use crate::estimate::{Estimator, Outlook, Pilot, Rules, Samples, Series};
 use crate::ids::{ModelSet, Sampling, Stream};
-use crate::inputs::Distribution;
+use crate::inputs::Input;
 use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Paid, Plan, Planner, Reason};
 use crate::points::Design;
 use crate::statistics::Statistic;
@@ -82,7 +82,7 @@ impl<'a> Job<'a> {
         // In a tail, a coarse fit is far worse than its samples show.
         let may_be_coarse = study.statistics == [Statistic::Mean]
             && study.outputs.is_empty()
-            && study.inputs.distributions().iter().all(Distribution::is_bounded);
+            && study.inputs.distributions().iter().all(Input::is_bounded);
         let rules = Rules {
             // Only the best weights are defined for any groups. A chain's come with its first plan.
             method: if method == Method::Auto { method } else { Method::Blue },

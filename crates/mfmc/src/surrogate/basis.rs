@@ -1,5 +1,7 @@
 //! The fit of an expansion to samples of a model, with other models as further regressors.
 
+use std::sync::Arc;
+
 use super::expansion::Expansion;
 use super::polynomials::Polynomials;
 use super::regression::Regression;
@@ -39,7 +41,7 @@ pub(crate) struct Fit {
 impl Basis {
     pub(crate) fn new(inputs: &Inputs) -> Self {
         // A run of equal distributions shares the work.
-        let runs = inputs.distributions().chunk_by(|a, b| a == b);
+        let runs = inputs.marginals.chunk_by(Arc::ptr_eq);
         let families = runs.flat_map(|run| vec![Polynomials::of(&run[0]); run.len()]).collect();
         Self { families, independent: !inputs.is_correlated(), tolerance: 0.0 }
     }

@@ -8,6 +8,7 @@ mod goals;
 mod hierarchy;
 mod inputs;
 mod invariants;
+mod kinds;
 mod points;
 mod rare;
 mod revision;

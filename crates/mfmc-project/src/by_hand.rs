@@ -9,9 +9,10 @@ use report::spreadsheet_text;
 use sheet::Sheet;
 
 use crate::error::ensure;
+use crate::form::{Form, Shown, shown};
 use crate::schedule::Round;
 use crate::session::Session;
-use crate::simulator::{Outputs, typed};
+use crate::simulator::Outputs;
 use crate::store::{SeriesId, Store};
 use crate::{Error, Result};
 
@@ -89,8 +90,10 @@ pub(crate) fn export(
         let model = spreadsheet_text(&study.models[wanted.model].name);
         let inputs = session.draw(wanted.stream, samples.clone())?;
         for (sample, row) in samples.zip(inputs.chunks(study.input_names.len())) {
-            let (id, row) =
-                (format!("s{series:012x}-{sample}"), Vec::from_iter(typed(row, &study.seeds)));
+            let (id, row) = (
+                format!("s{series:012x}-{sample}"),
+                Vec::from_iter(shown(&study.forms, row).map(Shown::cell)),
+            );
             writer.serialize((id, &model, row, vec![""; outputs.len()])).map_err(unwritten)?;
         }
     }
@@ -106,7 +109,7 @@ pub(crate) fn import(
 ) -> Result<Imported> {
     let refuse =
         |problem: Problem| Error::Import { path: path.into(), problem: problem.to_string() };
-    let sheet = Sheet::open(path).map_err(|error| refuse(error.into()))?;
+    let sheet = session.study.open_sheet(path).map_err(|error| refuse(error.into()))?;
     let mut import = Import::new(session, store, &sheet, replace).map_err(refuse)?;
     (0..sheet.row_count()).try_for_each(|row| import.row(row)).map_err(refuse)?;
     let Import { tally, runs, output_names, .. } = import;
@@ -241,19 +244,24 @@ impl<'a> Import<'a> {
         });
         let (model, inputs) = (model.ok_or_else(unknown)?, self.store.exported(series, sample)?);
 
-        for ((name, exported), column) in
-            self.session.study.input_names.iter().zip(inputs).zip(&self.input_columns)
-        {
-            let Some(column) = column.filter(|&column| !self.sheet.text(row, column).is_empty())
-            else {
+        let (sheet, study) = (self.sheet, &self.session.study);
+        for (input, (value, column)) in inputs.into_iter().zip(&self.input_columns).enumerate() {
+            let Some(column) = column.filter(|&column| !sheet.text(row, column).is_empty()) else {
                 continue;
             };
-            let text = self.sheet.text(row, column);
+            let (text, last_place) = (sheet.text(row, column), sheet.last_place(row, column));
+            let distance = || sheet.finite(row, column).map(|number| (number - value).abs());
+            let agrees = match &study.forms[input] {
+                form @ Form::Labels(_) => form.value_of(text) == Some(value),
+                Form::Whole | Form::Seed => distance()? <= 0.5 * last_place,
+                Form::Real => distance()? <= last_place.max(0.01 * value.abs()),
+            };
             ensure!(
-                (self.sheet.finite(row, column)? - exported).abs()
-                    <= self.sheet.last_place(row, column).max(0.01 * exported.abs()),
-                "line {line}: {id} was exported with {name} = {exported}, not {text}; keep each \
-                 row together when sorting"
+                agrees,
+                "line {line}: {id} was exported with {} = {}, not {text}; keep each row together \
+                 when sorting",
+                study.input_names[input],
+                study.shown(input, value)
             );
         }
         Ok((model, series, sample))

@@ -4,16 +4,20 @@
 //! order written here. A float has the fewest digits that read back exactly, as in `1.0`, `1e-7`
 //! and `1e+21`, and is `null` if it is not finite, as is anything that is not given.
 
-use mfmc::{Distribution, Method, Statistic, Stream};
+use mfmc::{Distribution, Input, Method, Statistic, Stream};
 use serde_json::Value;
 
+use crate::form::Form;
 use crate::simulator::Backend;
 use crate::store::SeriesId;
-use crate::study::{ModelSettings, Study};
+use crate::study::{ModelSettings, SEED_LIMIT, Study};
 
 /// `[seed, names, distributions, correlation matrix]`: all that the samples depend on.
 pub(crate) fn design(study: &Study) -> String {
-    let distributions = list(study.inputs.distributions().iter().map(distribution));
+    // Inputs that are alike share the work.
+    let inputs = Vec::from_iter(study.inputs.distributions().iter().zip(&study.forms));
+    let alike = inputs.chunk_by(|a, b| a == b);
+    let distributions = list(alike.flat_map(|run| vec![input(run[0]); run.len()]));
     let correlation = list(study.correlation.iter().map(|row| json(&row[..])));
     hash(&list([json(study.seed), json(&study.input_names[..]), distributions, correlation]))
 }
@@ -92,6 +96,33 @@ fn backend(backend: &Backend) -> String {
             ]),
         ),
     }])
+}
+
+/// A seed is written as the uniform distribution that it is the whole part of. A list is the hash of
+/// its `[value, weight]` pairs in ascending order.
+fn input((input, form): (&Input, &Form)) -> String {
+    let shown = match form {
+        Form::Seed => {
+            return distribution(&Distribution::Uniform { lower: 1.0, upper: SEED_LIMIT as f64 });
+        }
+        Form::Real => None,
+        Form::Whole => Some(("whole", json(true))),
+        Form::Labels(labels) => Some(("labels", json(&labels[..]))),
+    };
+    let drawn = match input {
+        Input::Continuous(continuous) => return distribution(continuous),
+        Input::Bounded { distribution: unbounded, lower, upper } => {
+            ("bounded", list([distribution(unbounded), json(*lower), json(*upper)]))
+        }
+        Input::Constant { value } => ("constant", json(*value)),
+        Input::Integer { lower, upper } => ("integer", json([*lower, *upper])),
+        Input::Discrete { values, weights } => {
+            let mut pairs = Vec::from_iter(values.iter().zip(&**weights).map(|(&x, &w)| [x, w]));
+            pairs.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
+            ("discrete", json(hash(&list(pairs.into_iter().map(json)))))
+        }
+    };
+    object([drawn].into_iter().chain(shown))
 }
 
 fn distribution(distribution: &Distribution) -> String {

@@ -4,7 +4,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `study` | Reads the study file |
+//! | `study`, `form` | Read the study file, and write inputs as users see them |
 //! | `store`, `keys` | Keep every run, and notice damage |
 //! | `folder`, `versions`, `repeat` | Decide which stored runs still hold |
 //! | `replay`, `account` | Run the study against the store, within the budget |
@@ -17,6 +17,7 @@ mod by_hand;
 mod engine;
 mod error;
 mod folder;
+mod form;
 mod keys;
 mod options;
 mod output;
@@ -38,6 +39,7 @@ pub use account::Spending;
 pub use by_hand::Imported;
 pub use engine::run_task;
 pub use error::{Change, Error, Result};
+pub use form::Shown;
 pub use options::{Cancel, Event, Options};
 pub use output::{
     ModelStatus, ModelSummary, Outlook, Output, Sobol, Status, Summary, Work, plan_text,

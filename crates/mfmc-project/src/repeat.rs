@@ -202,7 +202,7 @@ pub(crate) fn dispute(session: &Session, store: &Store) -> Option<Change> {
 
 /// A noisy model has nothing to agree with, unless a seed is among its inputs.
 fn is_repeatable(session: &Session, model: usize) -> bool {
-    let is_noisy = session.models[model].settings.noisy && session.study.seeds.is_empty();
+    let is_noisy = session.models[model].settings.noisy && !session.study.has_seed();
     !(session.models[model].is_manual() || session.options.keep_runs || is_noisy)
 }
 

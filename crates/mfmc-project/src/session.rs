@@ -9,6 +9,7 @@ use mfmc::Stream;
 
 use crate::engine::{Cluster, Engine};
 use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
+use crate::form::shown;
 use crate::simulator::{Backend, Outputs, Simulator};
 use crate::store::{Records, SeriesId};
 use crate::study::{ModelSettings, Study};
@@ -159,17 +160,16 @@ impl Session {
         own
     }
 
-    /// The inputs of some samples as the simulators get them, row by row.
+    /// The inputs of some samples, row by row.
     pub(crate) fn draw(&self, stream: Stream, samples: Range<u64>) -> Result<Vec<f64>> {
-        let mut values = self.study.job().draw(stream, samples)?;
-        self.study.round_seeds(&mut values);
-        Ok(values)
+        Ok(self.study.job().draw(stream, samples)?)
     }
 
     /// The inputs of a sample, for a message.
     pub(crate) fn describe(&self, stream: Stream, sample: u64) -> Result<String> {
-        let inputs = self.study.input_names.iter().zip(self.draw(stream, sample..sample + 1)?);
-        Ok(Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value:?}"))).join(", "))
+        let row = self.draw(stream, sample..sample + 1)?;
+        let inputs = self.study.input_names.iter().zip(shown(&self.study.forms, &row));
+        Ok(Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value}"))).join(", "))
     }
 
     pub(crate) fn blame(&self, model: usize, problem: String) -> Error {

@@ -71,8 +71,15 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
             // The model's own files are those of its fingerprint. It may use another's too.
             let named =
                 BTreeSet::from_iter(model.named.files.iter().map(|(path, _)| path.as_str()));
+            // New values of an empirical input have no runs to doubt.
+            let is_new = !records
+                .series
+                .values()
+                .any(|it| it.design == session.design && Some(&it.version) == key.as_ref());
+            let study = &session.study;
             changes = changed_files(session, records, version, |path| {
-                !named.contains(path) && Path::new(path).is_relative()
+                let is_new_input = is_new && study.input_files.contains(&study.folder.join(path));
+                !named.contains(path) && Path::new(path).is_relative() && !is_new_input
             });
         }
         if is_guess && settings.noisy {

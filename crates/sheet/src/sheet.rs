@@ -47,13 +47,22 @@ impl Matrix {
 impl Sheet {
     /// Reads a file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_labelled(path, &[])
+    }
+
+    /// Reads a file in which these labels are data, even `mean` or `total` in the last row.
+    pub fn open_labelled(path: impl AsRef<Path>, labels: &[&str]) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Self::parse(&bytes)
+        Self::read(&bytes, labels)
     }
 
     /// Reads the contents of a file.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
+        Self::read(bytes, &[])
+    }
+
+    fn read(bytes: &[u8], labels: &[&str]) -> Result<Self> {
         if bytes.len() > MAX_BYTES {
             return Err(Error::TooLarge);
         }
@@ -64,7 +73,7 @@ impl Sheet {
         let decimal_comma = data.flat_map(|row| grid.row(row)).any(cell::has_decimal_comma);
         let sheet = Self { grid, header, first_row, width, decimal_comma };
         sheet.refuse_ragged_rows()?;
-        sheet.refuse_summary()?;
+        sheet.refuse_summary(labels)?;
         Ok(sheet)
     }
 
@@ -183,7 +192,8 @@ impl Sheet {
         Ok(Matrix { names, columns: numbers })
     }
 
-    fn data_columns(&self) -> Vec<usize> {
+    /// The columns that hold numbers, except those that label or number the rows.
+    pub fn data_columns(&self) -> Vec<usize> {
         let mut has_value = vec![false; self.width];
         for row in self.first_row..self.grid.len() {
             for (seen, text) in has_value.iter_mut().zip(self.grid.row(row)) {
@@ -213,11 +223,14 @@ impl Sheet {
         }
     }
 
-    fn refuse_summary(&self) -> Result<()> {
+    fn refuse_summary(&self, labels: &[&str]) -> Result<()> {
         let last = self.row_count() - 1;
         for (column, text) in self.grid.row(self.first_row + last).enumerate() {
             let word = cell::loose_name(text.trim_end_matches(':'));
-            if SUMMARIES.contains(&word.as_str()) && text != self.text(0, column) {
+            if SUMMARIES.contains(&word.as_str())
+                && text != self.text(0, column)
+                && !labels.contains(&text)
+            {
                 return Err(Error::Summary { line: self.line(last), label: excerpt(text) });
             }
         }

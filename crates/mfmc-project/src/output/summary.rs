@@ -169,10 +169,7 @@ impl Summary {
             sampling: study.sampling.unwrap_or_default(),
             confidence: study.confidence,
             target_met: results.target_met,
-            failure: results.failure.clone().map(|mut failure| {
-                failure.inputs.iter_mut().for_each(|row| study.round_seeds(row));
-                failure
-            }),
+            failure: results.failure.clone(),
             rare_events: results.rare_events,
             outputs: outputs.collect(),
             models: models.collect(),

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 use super::process::{self, Process};
 use super::table::{self, Samples};
 use super::{Call, Failure, Outcome, quoting};
+use crate::form::shown;
 
 /// The rows before a crash are believed if the last of them comes again when it is run alone. A
 /// program might instead skip the samples that fail, and exit with an error at the end. One that
@@ -48,6 +49,7 @@ fn attempt(call: &Call<'_>, words: &[String], inputs: &[f64]) -> Result<Outcome,
     let mut printed = Vec::new();
     output.rewind()?;
     (&output).take(sheet::MAX_BYTES as u64 + 1).read_to_end(&mut printed)?;
+    let printed = table::without_labels(printed, samples.names, &call.simulator.forms);
     let mut outcome = Outcome { failure: ended.failure, ..Outcome::default() };
     if outcome.failure.is_some() {
         let first = table::read_start(&printed, &samples).unwrap_or_default();
@@ -79,7 +81,7 @@ fn input_file(call: &Call<'_>, samples: &Samples<'_>) -> io::Result<File> {
     let mut cells = Vec::new();
     for row in samples.values.chunks(samples.names.len()) {
         cells.clear();
-        cells.extend(super::typed(row, &call.simulator.seeds));
+        cells.extend(shown(&call.simulator.forms, row));
         writer.serialize(&cells)?;
     }
     let mut file = writer.into_inner().map_err(csv::IntoInnerError::into_error)?;

@@ -8,7 +8,8 @@ use sheet::loose_name;
 use tempfile::TempPath;
 
 use super::process::Process;
-use super::{Call, Failure, Outputs, Typed, quoting, typed};
+use super::{Call, Failure, Outputs, quoting};
+use crate::form::{Shown, shown};
 
 /// No more of a results file is read.
 const MAX_RESULTS_BYTES: u64 = 16 << 20;
@@ -35,7 +36,7 @@ pub(super) fn evaluate(
     // Both files go when these are dropped.
     let parameters_path = TempPath::try_from_path(folder.join(&names[0]))?;
     let results_path = TempPath::try_from_path(folder.join(&names[1]))?;
-    let values = Vec::from_iter(typed(inputs, &simulator.seeds));
+    let values = Vec::from_iter(shown(&simulator.forms, inputs));
     fs::write(
         &parameters_path,
         parameters(&simulator.inputs, &values, outputs, id, simulator.aprepro),
@@ -77,7 +78,7 @@ fn next_id() -> u32 {
 /// A parameters file in Dakota's standard or APREPRO format, which asks for no derivatives.
 fn parameters(
     names: &[String],
-    values: &[Typed],
+    values: &[Shown<'_>],
     outputs: &[String],
     id: u32,
     aprepro: bool,
@@ -85,13 +86,13 @@ fn parameters(
     let heading =
         |count: usize, tags: [&str; 2]| (count.to_string(), tags[usize::from(aprepro)].to_owned());
     let mut lines = vec![heading(names.len(), ["variables", "DAKOTA_VARS"])];
-    lines.extend(values.iter().map(number).zip(names.iter().cloned()));
+    lines.extend(values.iter().map(|it| written(it, aprepro)).zip(names.iter().cloned()));
     lines.push(heading(outputs.len(), ["functions", "DAKOTA_FNS"]));
     lines.extend(
         (1..).zip(outputs).map(|(number, name)| ("1".into(), format!("ASV_{number}:{name}"))),
     );
     // Only continuous variables have derivatives.
-    let reals = (1..).zip(names).zip(values).filter(|(_, value)| matches!(value, Typed::Real(_)));
+    let reals = (1..).zip(names).zip(values).filter(|(_, value)| matches!(value, Shown::Real(_)));
     lines.push(heading(reals.clone().count(), ["derivative_variables", "DAKOTA_DER_VARS"]));
     lines.extend(
         (1..).zip(reals).map(|(number, ((place, name), _))| {
@@ -108,11 +109,14 @@ fn parameters(
     lines.iter().map(line).collect()
 }
 
-/// A real has all its digits, and an exponent with a sign and two digits, as C++ prints it.
-fn number(value: &Typed) -> String {
+/// A real has all its digits, and an exponent with a sign and two digits, as C++ prints it. APREPRO
+/// has text in quotes of either kind.
+fn written(value: &Shown<'_>, aprepro: bool) -> String {
     match value {
-        Typed::Whole(value) => value.to_string(),
-        Typed::Real(value) => {
+        Shown::Label(label) if aprepro && label.contains('"') => format!("'{label}'"),
+        Shown::Label(label) if aprepro => format!("\"{label}\""),
+        Shown::Whole(_) | Shown::Label(_) => value.to_string(),
+        Shown::Real(value) => {
             let text = format!("{value:.16e}");
             let parts = text
                 .split_once('e')
@@ -213,7 +217,7 @@ mod tests {
     #[test]
     fn parameters_are_counted_blocks() {
         let words = |aprepro| {
-            let values = [Typed::Real(0.1), Typed::Whole(42)];
+            let values = [Shown::Real(0.1), Shown::Whole(42)];
             let text = parameters(&["x 1".into(), "s".into()], &values, &["f".into()], 7, aprepro);
             Vec::from_iter(text.split_whitespace()).join(" ")
         };
@@ -228,6 +232,12 @@ mod tests {
              { ASV_1:f = 1 } { DAKOTA_DER_VARS = 1 } { DVV_1:x_1 = 1 } { DAKOTA_AN_COMPS = 0 } \
              { DAKOTA_EVAL_ID = 7 } { DAKOTA_METADATA = 0 }"
         );
+    }
+
+    #[test]
+    fn a_label_is_quoted_for_aprepro_alone() {
+        let text = |aprepro| parameters(&["m".into()], &[Shown::Label("oak")], &[], 1, aprepro);
+        assert!(text(false).contains(" oak m\n") && text(true).contains(" \"oak\" }\n"));
     }
 
     proptest! {

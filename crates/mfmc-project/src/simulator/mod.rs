@@ -23,6 +23,7 @@ pub(crate) use umbridge::Server;
 
 use crate::Cancel;
 use crate::folder::{Copies, Guard, Named, Workspace};
+use crate::form::Form;
 use crate::study::{ModelSettings, Study};
 
 /// How a model is called.
@@ -47,8 +48,7 @@ pub(crate) struct Simulator {
     /// The study's folder.
     pub(crate) folder: PathBuf,
     inputs: Vec<String>,
-    /// The inputs that are whole numbers.
-    seeds: Vec<usize>,
+    forms: Vec<Form>,
     pub(crate) timeout: Option<Duration>,
     /// Whether a Dakota driver's `fail` means that the model diverged.
     fail_is_nan: bool,
@@ -75,22 +75,6 @@ struct Call<'a> {
     cancel: &'a Cancel,
     /// How long mfmc has been suspended meanwhile.
     suspended: Cell<Duration>,
-}
-
-/// An input as a simulator reads it.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(crate) enum Typed {
-    Real(f64),
-    Whole(u64),
-}
-
-/// A sample's inputs, of which the `seeds` are whole numbers.
-pub(crate) fn typed<'a>(row: &'a [f64], seeds: &'a [usize]) -> impl Iterator<Item = Typed> + 'a {
-    row.iter().enumerate().map(|(input, &value)| match seeds.contains(&input) {
-        true => Typed::Whole(value as u64),
-        false => Typed::Real(value),
-    })
 }
 
 /// Rows of outputs.
@@ -150,7 +134,7 @@ impl Simulator {
             backend: model.backend.clone().expect("the model is not run by hand"),
             folder: study.folder.clone(),
             inputs: study.input_names.clone(),
-            seeds: study.seeds.clone(),
+            forms: study.forms.clone(),
             timeout: model.timeout,
             fail_is_nan: model.fail_is_nan,
             aprepro: model.aprepro,

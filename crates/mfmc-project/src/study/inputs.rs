@@ -1,56 +1,99 @@
 //! Reads the `[[input]]` and `[[correlation]]` tables.
 
-use mfmc::{Distribution, Inputs};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use mfmc::Inputs;
 use toml::{Spanned, Value};
 
 use super::file::{CorrelationEntry, StudyFile, Table};
+use super::input::Source;
 use super::text::{Result, Text};
 use crate::error::ensure;
+use crate::form::Form;
 
 /// The most inputs in a study, which keeps their correlation matrix small.
 const MAX_INPUTS: usize = 2000;
 
-/// Seeds are below this, so that they fit the signed 32-bit integers of C and Fortran.
-const SEED_LIMIT: f64 = i32::MAX as f64;
-
-/// The inputs of the kind `seed`.
-pub(super) fn seeds(file: &StudyFile) -> Vec<usize> {
-    (0..file.input.len()).filter(|&input| is_seed(&file.input[input])).collect()
+/// All the inputs of a study file, with each `count` written out.
+pub(super) struct Declared {
+    pub(super) names: Vec<String>,
+    pub(super) forms: Vec<Form>,
+    pub(super) inputs: Inputs,
+    /// Their correlation matrix, if they have one.
+    pub(super) correlation: Vec<Vec<f64>>,
+    /// The files that values are from.
+    pub(super) files: Vec<PathBuf>,
+    /// The name of each table with a `count`, and its inputs.
+    alike: Vec<(String, Range<usize>)>,
 }
 
-fn is_seed(table: &Spanned<Table>) -> bool {
-    table.get_ref().get("distribution").and_then(Value::as_str) == Some("seed")
-}
-
-/// The inputs' names, their joint distribution, and their correlation matrix if they have one.
-pub(super) fn read(
-    text: Text<'_>,
-    file: &StudyFile,
-) -> Result<(Vec<String>, Inputs, Vec<Vec<f64>>)> {
-    let count = file.input.len();
-    ensure!(
-        (1..=MAX_INPUTS).contains(&count),
-        "a study needs 1 to {MAX_INPUTS} [[input]] tables, and this has {count}"
-    );
-    let distributions = file.input.iter().map(|table| distribution(text, table));
-    let distributions = distributions.collect::<Result<Vec<_>>>()?;
-    let names = file.input.iter().map(|table| name(text, table)).collect::<Result<Vec<_>>>()?;
-    let names = text.names(&names)?;
-
-    let mut inputs = Inputs::new(distributions).map_err(|error| match error {
-        mfmc::Error::Distribution { input, reason } => {
-            text.error(&file.input[input], format!("input {:?}: {reason}", names[input]))
+impl Declared {
+    pub(super) fn read(text: Text<'_>, file: &StudyFile, folder: &Path) -> Result<Self> {
+        let counts = file.input.iter().map(|it| count(text, it)).collect::<Result<Vec<_>>>()?;
+        let total: usize = counts.iter().map(|count| count.unwrap_or(1)).sum();
+        ensure!(
+            (1..=MAX_INPUTS).contains(&total),
+            "a study needs 1 to {MAX_INPUTS} inputs in [[input]] tables, and this has {total}"
+        );
+        let (mut names, mut forms, mut inputs) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut files, mut alike) = (Vec::new(), Vec::new());
+        for (table, count) in file.input.iter().zip(counts) {
+            let (source, name) = (Source::read(text, table, folder)?, name(text, table)?);
+            if let Some(count) = count {
+                alike.push((name.get_ref().clone(), names.len()..names.len() + count));
+                let numbered = |number| format!("{}{number}", name.get_ref());
+                names.extend((1..=count).map(|it| Spanned::new(name.span(), numbered(it))));
+            } else {
+                names.push(name);
+            }
+            forms.resize(names.len(), source.form);
+            inputs.resize(names.len(), (source.input, table));
+            files.extend(source.file);
         }
-        other => other.into(),
-    })?;
-    let mut matrix = Vec::new();
-    if !file.correlation.is_empty() {
-        matrix = correlation_matrix(text, &file.correlation, &names)?;
-        inputs = inputs
-            .correlated(&matrix)
-            .map_err(|error| format!("the [[correlation]] tables do not fit together: {error}"))?;
+        let names = text.names(&names)?;
+
+        let located = |error| match error {
+            mfmc::Error::Distribution { input, reason } => {
+                text.error(inputs[input].1, format!("input {:?}: {reason}", names[input]))
+            }
+            other => other.into(),
+        };
+        let mut inputs = Inputs::new(inputs.iter().map(|it| &it.0)).map_err(located)?;
+        let mut correlation = Vec::new();
+        if !file.correlation.is_empty() {
+            correlation = correlation_matrix(text, &file.correlation, &names)?;
+            inputs = inputs.correlated(&correlation).map_err(|error| {
+                format!("the [[correlation]] tables do not fit together: {error}")
+            })?;
+        }
+        Ok(Self { names, forms, inputs, correlation, files, alike })
     }
-    Ok((names, inputs, matrix))
+
+    /// The inputs that some names stand for. That of a table with a `count` stands for all of its.
+    pub(super) fn group(&self, text: Text<'_>, names: &[Spanned<String>]) -> Result<Vec<usize>> {
+        let mut group = Vec::new();
+        for name in names {
+            let alike = self.alike.iter().find(|(own, _)| own == name.get_ref());
+            match (text.input(name, &self.names), alike) {
+                (Err(_), Some((_, inputs))) => group.extend(inputs.clone()),
+                (input, _) => group.push(input?),
+            }
+        }
+        Ok(group)
+    }
+}
+
+fn count(text: Text<'_>, table: &Spanned<Table>) -> Result<Option<usize>> {
+    match table.get_ref().get_key_value("count") {
+        None => Ok(None),
+        Some((_, &Value::Integer(count))) if (1..=MAX_INPUTS as i64).contains(&count) => {
+            Ok(Some(count as usize))
+        }
+        Some((key, _)) => {
+            Err(text.error(key, format!("`count` must be a whole number from 1 to {MAX_INPUTS}")))
+        }
+    }
 }
 
 fn name(text: Text<'_>, table: &Spanned<Table>) -> Result<Spanned<String>> {
@@ -58,43 +101,6 @@ fn name(text: Text<'_>, table: &Spanned<Table>) -> Result<Spanned<String>> {
         Some((key, Value::String(name))) => Ok(Spanned::new(key.span(), name.clone())),
         _ => Err(text.error(table, "this input needs a `name`, in quotes")),
     }
-}
-
-/// The library says which keys a distribution has, and this finds the line that it objects to.
-fn distribution(text: Text<'_>, table: &Spanned<Table>) -> Result<Distribution> {
-    if is_seed(table) {
-        return match table.get_ref().len() {
-            ..=2 => Ok(Distribution::Uniform { lower: 1.0, upper: SEED_LIMIT }),
-            _ => Err(text.error(table, "a `seed` input has no keys but `name` and `distribution`")),
-        };
-    }
-    let entries = || table.get_ref().iter().filter(|(key, _)| key.get_ref() != "name");
-    let parameters: toml::Table =
-        entries().map(|(key, value)| (key.get_ref().clone(), value.clone())).collect();
-    let message = match parameters.try_into() {
-        Ok(distribution) => return Ok(distribution),
-        Err(error) => error.message().to_owned(),
-    };
-    let is_at_fault = |key: &str, value: &Value| match value {
-        _ if message.starts_with("unknown field") => message.contains(&format!("field `{key}`")),
-        Value::String(word) if key == "distribution" => {
-            message.contains(&format!("variant `{word}`"))
-        }
-        _ => message.starts_with("invalid type") && !value.is_integer() && !value.is_float(),
-    };
-    Err(match entries().find(|(key, value)| is_at_fault(key.get_ref(), value)) {
-        Some((key, _)) if message.starts_with("unknown field") => {
-            text.error(key, format!("{message}, besides `name` and `distribution`"))
-        }
-        Some((key, _)) if message.starts_with("unknown variant") => {
-            text.error(key, format!("{message}, `seed`"))
-        }
-        Some((key, _)) => text.error(key, &message),
-        None => {
-            let keys = Vec::from_iter(table.get_ref().keys().map(|key| key.get_ref().as_str()));
-            text.error(table, format!("{message} in this input, whose keys are {keys:?}"))
-        }
-    })
 }
 
 fn correlation_matrix(

@@ -1,6 +1,7 @@
 //! Reads and checks a study file.
 
 mod file;
+mod input;
 mod inputs;
 mod model;
 mod text;
@@ -11,12 +12,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use mfmc::{Goal, Inputs, Method, OnFailure, Planner, Sampling, Statistic, Stream};
+use sheet::Sheet;
 use toml::Spanned;
 
 use crate::Error;
 use crate::error::ensure;
+use crate::form::{Form, Shown};
 use crate::store::Records;
 use file::{StatisticEntry, StudyFile};
+pub(crate) use input::SEED_LIMIT;
+use inputs::Declared;
 pub(crate) use model::ModelSettings;
 use text::{Result, Text};
 
@@ -37,8 +42,10 @@ pub struct Study {
     pub(crate) seed: u64,
     pub(crate) input_names: Vec<String>,
     pub(crate) inputs: Inputs,
-    /// The inputs that are seeds for the simulators. They are drawn as reals, and rounded down.
-    pub(crate) seeds: Vec<usize>,
+    /// What each input's values stand for.
+    pub(crate) forms: Vec<Form>,
+    /// The files of the empirical inputs.
+    pub(crate) input_files: Vec<PathBuf>,
     /// The correlation matrix of the inputs, or nothing if they are independent.
     pub(crate) correlation: Vec<Vec<f64>>,
     /// The outputs to use, if not all of the high-fidelity model's.
@@ -117,7 +124,8 @@ impl Study {
     /// Every study comes through here, from a file or from a program's values.
     fn check(text: &str, file: StudyFile, folder: &Path) -> Result<Self> {
         let text = Text(text);
-        let (input_names, inputs, correlation) = inputs::read(text, &file)?;
+        let folder = folder.canonicalize()?;
+        let declared = Declared::read(text, &file, &folder)?;
         let outputs = file.outputs.as_ref().map(|names| output_names(text, names)).transpose()?;
 
         let count = file.model.len();
@@ -126,8 +134,7 @@ impl Study {
             "a study needs 1 to {MAX_MODELS} [[model]] tables, and this has {count}"
         );
         text.names(file.model.iter().map(|model| &model.name))?;
-        let read =
-            |entry| ModelSettings::read(text, &file, entry, &input_names, outputs.as_deref());
+        let read = |entry| ModelSettings::read(text, &file, entry, &declared, outputs.as_deref());
         let models = file.model.iter().map(read).collect::<Result<_>>()?;
 
         let confidence = match &file.confidence {
@@ -135,21 +142,22 @@ impl Study {
             Some(level) => {
                 return Err(text.error(level, "`confidence` must be between 0 and 1, such as 0.95"));
             }
-            None => mfmc::Study::new(&inputs).confidence,
+            None => mfmc::Study::new(&declared.inputs).confidence,
         };
         let study = Self {
             sampling: file.sampling,
             surrogate: file.surrogate,
             confidence,
-            aim: Aim::read(text, &file, &input_names)?,
-            seeds: inputs::seeds(&file),
+            aim: Aim::read(text, &file, &declared)?,
             title: file.title,
-            folder: folder.canonicalize()?,
+            folder,
             file_name: None,
             seed: file.seed,
-            input_names,
-            inputs,
-            correlation,
+            input_names: declared.names,
+            inputs: declared.inputs,
+            forms: declared.forms,
+            input_files: declared.files,
+            correlation: declared.correlation,
             outputs,
             models,
             max_tasks: file.max_tasks.map_or(DEFAULT_MAX_TASKS, usize::from),
@@ -159,10 +167,7 @@ impl Study {
         {
             return Err(text.error(statistics, error));
         }
-        if study.models[0].noisy
-            && study.seeds.is_empty()
-            && !study.aim.sobol_statistics().is_empty()
-        {
+        if study.models[0].noisy && !study.has_seed() && !study.aim.sobol_statistics().is_empty() {
             let problem = "the Sobol indices of a noisy model need its noise to be an input; add one \
                            with `distribution = \"seed\"`, and seed the model from it";
             return Err(text.error(&file.model[0].name, problem));
@@ -170,14 +175,24 @@ impl Study {
         Ok(study)
     }
 
-    /// Makes whole numbers of the seeds in rows of inputs.
-    pub(crate) fn round_seeds(&self, rows: &mut [f64]) {
-        for &seed in &self.seeds {
-            rows.iter_mut()
-                .skip(seed)
-                .step_by(self.input_names.len())
-                .for_each(|it| *it = it.floor());
-        }
+    /// The value of an input, which counts from 0, as the user and the simulators see it.
+    ///
+    /// # Panics
+    /// If there is no such input, or it has labels and the value is not the place of one.
+    pub fn shown(&self, input: usize, value: f64) -> Shown<'_> {
+        self.forms[input].show(value)
+    }
+
+    /// Whether the simulators' noise is an input.
+    pub(crate) fn has_seed(&self) -> bool {
+        self.forms.contains(&Form::Seed)
+    }
+
+    /// Opens a file of runs, whose cells may be the study's labels and its models' names.
+    pub(crate) fn open_sheet(&self, path: &Path) -> sheet::Result<Sheet> {
+        let labels = self.forms.iter().flat_map(Form::labels);
+        let labels = labels.chain(self.models.iter().map(|model| &model.name));
+        Sheet::open_labelled(path, &Vec::from_iter(labels.map(String::as_str)))
     }
 
     /// Notes for good that a file is no part of any model.
@@ -213,7 +228,7 @@ impl Study {
 }
 
 impl Aim {
-    fn read(text: Text<'_>, file: &StudyFile, inputs: &[String]) -> Result<Self> {
+    fn read(text: Text<'_>, file: &StudyFile, inputs: &Declared) -> Result<Self> {
         let budget = file.budget.as_ref().map(|it| text.positive("budget", it)).transpose()?;
         let rmse = file.rmse.as_ref().map(|it| text.positive("rmse", it)).transpose()?;
         ensure!(
@@ -260,7 +275,7 @@ impl Aim {
     }
 }
 
-fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &[String]) -> Result<Statistic> {
+fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &Declared) -> Result<Statistic> {
     Ok(match entry {
         StatisticEntry::Mean => Statistic::Mean,
         StatisticEntry::Variance => Statistic::Variance,
@@ -272,8 +287,7 @@ fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &[String]) -> Resul
         StatisticEntry::Cvar(probability) => Statistic::Cvar(*probability),
         StatisticEntry::Sobol => Statistic::Sobol,
         StatisticEntry::SobolGroups(groups) => {
-            let indices =
-                |group: &Vec<_>| group.iter().map(|name| text.input(name, inputs)).collect();
+            let indices = |names: &Vec<_>| inputs.group(text, names);
             Statistic::SobolGroups(groups.iter().map(indices).collect::<Result<_>>()?)
         }
         StatisticEntry::Exceedance(threshold) => Statistic::Exceedance(*threshold),

@@ -8,6 +8,7 @@ use mfmc::ModelInfo;
 use toml::{Spanned, Value};
 
 use super::file::{Engine, ModelEntry, StudyFile, Table};
+use super::inputs::Declared;
 use super::text::{Result, Text};
 use crate::simulator::{Backend, Builtin, Outputs};
 
@@ -45,7 +46,7 @@ impl ModelSettings {
         text: Text<'_>,
         file: &StudyFile,
         entry: &ModelEntry,
-        inputs: &[String],
+        inputs: &Declared,
         outputs: Option<&[String]>,
     ) -> Result<Self> {
         let timeout = entry.timeout.as_ref().map(|seconds| text.positive("timeout", seconds));
@@ -87,7 +88,7 @@ impl ModelSettings {
 fn backend(
     text: Text<'_>,
     entry: &ModelEntry,
-    inputs: &[String],
+    inputs: &Declared,
     outputs: Option<&[String]>,
 ) -> Result<Option<Backend>> {
     if entry.nodes.is_some() && entry.builtin.is_none() {
@@ -118,7 +119,10 @@ fn backend(
             Ok(Some(Backend::UmBridge(server.get_ref().clone())))
         }
         (None, None, None, Some(name), false) => {
-            match Builtin::new(name.get_ref(), entry.nodes, inputs) {
+            if inputs.forms.iter().any(|form| !form.labels().is_empty()) {
+                return Err(text.error(name, "a built-in solver takes numbers, and no labels"));
+            }
+            match Builtin::new(name.get_ref(), entry.nodes, &inputs.names) {
                 Ok(model) => Ok(Some(Backend::Builtin(model))),
                 Err(problem) => Err(text.error(name, problem)),
             }

@@ -4,9 +4,10 @@
 //! order written here. A float has the fewest digits that read back exactly, as in `1.0`, `1e-7`
 //! and `1e+21`, and is `null` if it is not finite, as is anything that is not given.
 
-use mfmc::{Distribution, Input, Method, Statistic, Stream};
+use mfmc::{Distribution, Input, Method, OutputGoal, Statistic, Stream};
 use serde_json::Value;
 
+use crate::earlier::Earlier;
 use crate::form::Form;
 use crate::simulator::Backend;
 use crate::store::SeriesId;
@@ -49,14 +50,25 @@ pub(crate) fn series(model: &str, design: &str, stream: Stream, first: &[f64]) -
     SeriesId::from_str_radix(&key[..12], 16).expect("a hash is hexadecimal")
 }
 
-/// `[layout, [model, cost, mean] of each model, aim, outputs]`: all that a plan depends on.
-pub(crate) fn definition(study: &Study, layout: &str, models: &[&str]) -> String {
+/// `[layout, [model, cost, mean] of each model, aim, outputs]`: all that a plan depends on. The aim
+/// has `on_failure`, the outputs' goals and the key of the `earlier` runs only if the study does.
+pub(crate) fn definition(
+    study: &Study,
+    layout: &str,
+    models: &[&str],
+    earlier: Option<&str>,
+) -> String {
     let model = |(key, model): (&&str, &ModelSettings)| {
         list([json(*key), json(model.cost), json(model.mean.clone())])
     };
     let aim = &study.aim;
-    let goal = [("budget", aim.budget), ("rmse", aim.rmse)];
+    let goal = [("budget", aim.budget), ("rmse", aim.rmse), ("relative_error", aim.relative_error)];
     let goal = goal.into_iter().filter_map(|(name, value)| Some((name, json(value?))));
+    let output = |(name, goal): &(String, OutputGoal)| {
+        let statistics = list(goal.statistics.iter().map(statistic));
+        list([json(&**name), statistics, json(goal.rmse), json(goal.relative_error)])
+    };
+    let outputs = (!aim.outputs.is_empty()).then(|| list(aim.outputs.iter().map(output)));
     let aim = object(
         [
             ("goal", object(goal)),
@@ -67,10 +79,17 @@ pub(crate) fn definition(study: &Study, layout: &str, models: &[&str]) -> String
             ("reuse_pilot", json(aim.reuse_pilot)),
         ]
         .into_iter()
-        .chain(aim.continues.then(|| ("on_failure", json("continue")))),
+        .chain(aim.continues.then(|| ("on_failure", json("continue"))))
+        .chain(outputs.map(|goals| ("outputs", goals)))
+        .chain(earlier.map(|key| ("earlier_runs", json(key)))),
     );
     let models = list(models.iter().zip(&study.models).map(model));
     hash(&list([json(layout), models, aim, json(study.outputs.clone())]))
+}
+
+/// The rows of earlier runs, as the store would keep them.
+pub(crate) fn earlier(runs: &Earlier) -> String {
+    hash(&serde_json::to_string(runs).expect("plain data has a JSON form"))
 }
 
 fn backend(backend: &Backend) -> String {

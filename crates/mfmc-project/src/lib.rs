@@ -7,6 +7,7 @@
 //! | `study`, `form` | Read the study file, and write inputs as users see them |
 //! | `store`, `keys` | Keep every run, and notice damage |
 //! | `folder`, `versions`, `repeat` | Decide which stored runs still hold |
+//! | `earlier` | Reads the runs that the user had already |
 //! | `replay`, `account` | Run the study against the store, within the budget |
 //! | `schedule` | Cuts the missing runs into batches, and deals with failures |
 //! | `engine`, `simulator` | Evaluate a batch, here or on Slurm |
@@ -14,6 +15,7 @@
 
 mod account;
 mod by_hand;
+mod earlier;
 mod engine;
 mod error;
 mod folder;

@@ -109,6 +109,8 @@ struct Progress {
     /// How often each model's cost has been asked for.
     revisions: HashMap<usize, usize>,
     plan: Option<Plan>,
+    /// Whether this pass is to stop as soon as the models have named their outputs.
+    awaits_names: bool,
     /// The round at which the study had to stop.
     pending: Option<Round>,
 }
@@ -127,6 +129,22 @@ impl<'a> StoreRunner<'a> {
             return self.reopen(pilot, &plan);
         }
         job.planner.paid = paid;
+        if !study.aim.outputs.is_empty() || self.session.earlier.is_some() {
+            // Goals and columns go by names, which only the pilot may tell. It is the same pilot in
+            // the second pass, which finds it in the store.
+            if self.output_names().is_none() {
+                self.state().progress.awaits_names = true;
+                let result = job.run(self, study.aim.goal(wasted));
+                if self.state().progress.awaits_names {
+                    return result;
+                }
+                self.state().progress = Progress::default();
+            }
+            let names = self.output_names().expect("the outputs have names now");
+            job.outputs = study.aim.output_goals(&names)?;
+            let earlier = self.session.earlier.as_ref();
+            job.earlier_runs = earlier.map(|(_, it)| it.runs(study, &names)).transpose()?;
+        }
         match job.run(self, study.aim.goal(wasted)) {
             // An edited model can have become too dear for all that was paid for.
             Err(mfmc::Error::BudgetTooSmall { .. }) if may_overspend => {
@@ -136,6 +154,13 @@ impl<'a> StoreRunner<'a> {
             }
             result => result,
         }
+    }
+
+    /// The names of the study's outputs, once they are known.
+    fn output_names(&self) -> Option<Vec<String>> {
+        let (session, state) = (self.session, self.state());
+        let given = &state.store.records.versions[&session.models[0].version].outputs;
+        session.study.outputs.as_ref().or(given.as_ref()).cloned()
     }
 
     /// Repeats a study that release 0.1.0 finished, from the size of its pilot and its plan.
@@ -185,7 +210,12 @@ impl<'a> StoreRunner<'a> {
             progress.pending = Some(round);
             return Err(Error::Unfinished { runs: missing.iter().sum() });
         }
-        progress.select_outputs(session, store)
+        progress.select_outputs(session, store)?;
+        if progress.awaits_names && !progress.names.is_empty() {
+            progress.awaits_names = false;
+            return Err(Error::Unfinished { runs: 0 });
+        }
+        Ok(())
     }
 
     /// Gathers the requests by series, and notes how far each is asked for.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use mfmc::Stream;
 
+use crate::earlier::Earlier;
 use crate::engine::{Cluster, Engine};
 use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
 use crate::form::shown;
@@ -28,6 +29,8 @@ pub(crate) struct Session {
     pub(crate) layout: String,
     /// The key of the listing of the models' files as they are now.
     pub(crate) listing: String,
+    /// The runs that the user had already, with their key.
+    pub(crate) earlier: Option<(String, Earlier)>,
     /// The study's folder, if any model runs in it.
     tree: Option<Tree>,
     prepared: Mutex<Prepared>,
@@ -61,6 +64,14 @@ impl Session {
         records: &mut Records,
     ) -> Result<Self> {
         keep_first_settings(&mut study, records, &options);
+        let design = keys::design(&study);
+        let earlier = Earlier::load((&study, &design), &out, records, &options)?;
+        let earlier = earlier.map(|runs| (keys::earlier(&runs), runs));
+        // A cheap model may be built on that file, and is then another when the file is.
+        let is_free = |path: &&PathBuf| !study.models.iter().any(|model| model.mentions(path));
+        if let Some(path) = study.earlier_runs.as_ref().filter(is_free) {
+            study.ignore(records, path);
+        }
         let folder = &study.folder;
         let ignored = records.general().ignored.iter().chain(&study.file_name);
         let ignored = ignored.chain(study.models.iter().flat_map(|model| &model.writes));
@@ -107,15 +118,26 @@ impl Session {
         for path in rules.ignored.difference(&known) {
             study.ignore(records, path);
         }
-        let design = keys::design(&study);
         let (layout, prepared) = (keys::layout(&study, &design), Mutex::default());
-        Ok(Self { study, out, options, models, design, layout, listing: files, tree, prepared })
+        Ok(Self {
+            study,
+            out,
+            options,
+            models,
+            design,
+            layout,
+            listing: files,
+            earlier,
+            tree,
+            prepared,
+        })
     }
 
     /// The key of the study with its models' present versions.
     pub(crate) fn definition(&self) -> String {
         let versions = Vec::from_iter(self.models.iter().map(|model| model.version.as_str()));
-        keys::definition(&self.study, &self.layout, &versions)
+        let earlier = self.earlier.as_ref().map(|(key, _)| key.as_str());
+        keys::definition(&self.study, &self.layout, &versions, earlier)
     }
 
     /// The id of a model's runs on a stream.

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::SeriesId;
+use crate::earlier::Earlier;
 use crate::folder::Listing;
 use crate::ranges::Ranges;
 use crate::timing::Timing;
@@ -25,6 +26,8 @@ pub(crate) struct Records {
     pub(crate) series: Table<SeriesId, Series>,
     /// By their definitions.
     pub(crate) studies: Table<String, Attempt>,
+    /// What the study's own file of runs held when `earlier_runs` first named it, by design.
+    pub(crate) earlier: Table<String, Earlier>,
 }
 
 /// What concerns the whole store. There is one, under the empty key.
@@ -228,7 +231,7 @@ impl<K: Ord + FromStr + ToString, T: Serialize + DeserializeOwned> Stored for Ta
 }
 
 impl Records {
-    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 6] {
+    fn tables(&mut self) -> [(&'static str, &mut dyn Stored); 7] {
         [
             ("general", &mut self.general),
             ("version", &mut self.versions),
@@ -236,6 +239,7 @@ impl Records {
             ("listing", &mut self.listings),
             ("series", &mut self.series),
             ("study", &mut self.studies),
+            ("earlier", &mut self.earlier),
         ]
     }
 

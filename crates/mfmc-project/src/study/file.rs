@@ -22,12 +22,14 @@ pub(super) struct StudyFile {
     pub(super) seed: u64,
     pub(super) budget: Option<Spanned<f64>>,
     pub(super) rmse: Option<Spanned<f64>>,
+    pub(super) relative_error: Option<Spanned<f64>>,
     pub(super) statistics: Option<Spanned<Vec<StatisticEntry>>>,
     pub(super) outputs: Option<Spanned<Vec<Spanned<String>>>>,
     #[serde(default)]
     pub(super) method: Method,
     pub(super) sampling: Option<Sampling>,
     pub(super) surrogate: Option<bool>,
+    pub(super) earlier_runs: Option<Spanned<PathBuf>>,
     pub(super) confidence: Option<Spanned<f64>>,
     pub(super) min_samples: Option<NonZeroU64>,
     pub(super) pilot: Option<usize>,
@@ -45,7 +47,18 @@ pub(super) struct StudyFile {
     #[serde(default)]
     pub(super) correlation: Vec<CorrelationEntry>,
     #[serde(default)]
+    pub(super) output: Vec<OutputEntry>,
+    #[serde(default)]
     pub(super) model: Vec<ModelEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OutputEntry {
+    pub(super) name: Spanned<String>,
+    pub(super) statistics: Option<Spanned<Vec<StatisticEntry>>>,
+    pub(super) rmse: Option<Spanned<f64>>,
+    pub(super) relative_error: Option<Spanned<f64>>,
 }
 
 #[derive(Deserialize)]

@@ -261,3 +261,125 @@ fn form_of(values: &[f64], are_integers: bool) -> Form {
         false => Form::Real,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use mfmc::{Statistic, Stream};
+
+    use super::*;
+    use crate::{Study, keys};
+
+    fn study(keys: &str) -> crate::Result<Study> {
+        let folder = tempfile::tempdir().unwrap();
+        let data = "\u{feff}Run,cars,Wind speed,gaps\r\n1,3,2.5,1\r\n2,5,4.5,\r\n3,4,,2\r\n";
+        std::fs::write(folder.path().join("data.csv"), data).unwrap();
+        std::fs::write(folder.path().join("bare.txt"), "0.5\n1.5\n").unwrap();
+        let text = format!(
+            "budget = 9\nmodel = [{{ name = 'm', command = ['m'] }}]\n[[input]]\nname = 'x'\n{}",
+            keys.replace("; ", "\n")
+        );
+        Study::parse(&text, folder.path())
+    }
+
+    #[test]
+    fn each_kind_gives_its_values_as_they_were_written() {
+        for (keys, expected) in [
+            ("'constant'; value = 3", "3"),
+            ("'constant'; value = 3.0", "3.0"),
+            ("'constant'; value = 'oak'", "oak"),
+            ("'integer'; lower = -1; upper = 1", "-1 0 1"),
+            ("'integer'; lower = 0; upper = 9; bounds = [7.5, inf]", "8 9"),
+            ("'categorical'; values = ['b', 'a', 'c']; weights = [1, 1, 0]", "a b"),
+            ("'categorical'; values = [4.7, 10]", "10.0 4.7"),
+            ("'empirical'; values = [1, 2, 2, 7]; upper = 5", "1 2"),
+            ("'empirical'; file = 'data.csv'; column = 'cars'", "3 4 5"),
+            ("'empirical'; file = 'data.csv'; column = 'wind_speed'", "2.5 4.5"),
+            ("'empirical'; file = 'bare.txt'", "0.5 1.5"),
+        ] {
+            let study = study(&format!("distribution = {keys}")).unwrap();
+            let values = study.job().draw(Stream::PILOT, 0..64).unwrap();
+            let shown = values.into_iter().map(|value| study.shown(0, value).to_string());
+            let shown = Vec::from_iter(std::collections::BTreeSet::from_iter(shown));
+            assert_eq!(shown.join(" "), expected, "{keys}");
+        }
+    }
+
+    #[test]
+    fn any_continuous_distribution_takes_bounds() {
+        let beta = Distribution::Beta { alpha: 2.0, beta: 3.0, lower: 0.0, upper: 8.0 };
+        for (keys, expected) in [
+            ("'beta'; alpha = 2; beta = 3; upper = 8; bounds = [1, 2]", beta.between(1.0, 2.0)),
+            (
+                "'log-normal'; mean = 5; std_dev = 1; upper = 7",
+                Distribution::log_normal(5.0, 1.0).between(f64::NEG_INFINITY, 7.0),
+            ),
+        ] {
+            let study = study(&format!("distribution = {keys}")).unwrap();
+            assert_eq!(study.inputs.distributions(), [expected]);
+        }
+    }
+
+    #[test]
+    fn a_count_numbers_its_inputs_and_names_their_group() {
+        let keys = "distribution = 'integer'; lower = 0; upper = 1; count = 3; [[output]]; \
+                    name = 'y'; statistics = [{ sobol_groups = [['x'], ['x2']] }]";
+        let study = study(keys).unwrap();
+        assert_eq!(study.input_names, ["x1", "x2", "x3"]);
+        assert_eq!(
+            study.aim.sobol_statistics(),
+            [&Statistic::SobolGroups(vec![vec![0, 1, 2], vec![1]])]
+        );
+    }
+
+    #[test]
+    fn the_key_follows_all_that_a_simulator_sees() {
+        let key = |keys| keys::design(&study(&format!("distribution = {keys}")).unwrap());
+        let all = [
+            "'constant'; value = 1",
+            "'constant'; value = 1.0",
+            "'constant'; value = '1'",
+            "'categorical'; values = ['a', 'b']",
+            "'categorical'; values = ['b', 'a']",
+            "'categorical'; values = ['a', 'b']; weights = [1, 2]",
+            "'empirical'; values = [3, 4, 5]",
+            "'empirical'; values = [3, 4, 5, 5]",
+            "'gamma'; shape = 1; scale = 1",
+            "'gamma'; shape = 1; scale = 1; lower = 2",
+            "'gamma'; shape = 1; scale = 1; upper = 2",
+        ];
+        assert_eq!(std::collections::HashSet::from(all.map(key)).len(), all.len());
+        assert_eq!(key("'empirical'; file = 'data.csv'; column = 'cars'"), key(all[6]));
+        assert_eq!(key("'seed'"), key("'uniform'; lower = 1; upper = 2147483647"));
+    }
+
+    #[test]
+    fn a_mistake_gives_its_line_and_its_cause() {
+        for (keys, line, cause) in [
+            ("'discrete'", 5, "`categorical`"),
+            ("'integer'; lower = 0; upper = 2.5", 7, "invalid type"),
+            ("'integer'; lower = 3; upper = 2", 3, "lower must not be above upper"),
+            ("'seed'; lower = 3", 6, "unknown field"),
+            ("'categorical'; values = ['a', 1]", 3, "all be labels"),
+            ("'categorical'; values = ['a', 'a']", 3, "twice"),
+            ("'categorical'; values = [\"a\\nb\"]", 3, "control characters"),
+            ("'categorical'; values = ['a']; weights = [1, 2]", 3, "one weight for each"),
+            ("'categorical'; values = []", 3, "at least one value"),
+            ("'empirical'; file = 'lost.csv'", 3, "cannot use lost.csv"),
+            ("'empirical'; file = 'data.csv'", 3, "Wind speed"),
+            ("'empirical'; file = 'data.csv'; column = 'gaps'", 3, "line 3"),
+            ("'empirical'; values = [1]; lower = 2", 3, "within its bounds"),
+            ("'log-normal'; mean = -1; std_dev = 1", 3, "`mean` must be positive"),
+            ("'log-normal'; mean = 1; log_std_dev = 1", 6, "`log_mean`"),
+            ("'gamma'; shape = 1; scale = 1; upper = -1", 3, "values between them"),
+            ("'gamma'; shape = 1; scale = 1; bounds = [2, 1]", 8, "a lower and a higher"),
+            ("'gamma'; shape = 1; scale = 1; bounds = [1, 2]; lower = 1", 9, "not both"),
+            ("'seed'; count = 0", 6, "`count`"),
+            ("'seed'; [[output]]; name = 'y'; relative_error = 5", 8, "0.05 for 5%"),
+            ("'seed'; [[output]]; name = 'y'; statistics = [{ cvar = 95 }]", 8, "between 0 and 1"),
+        ] {
+            let error = study(&format!("distribution = {keys}")).unwrap_err().to_string();
+            let is_right = error.contains(&format!(": line {line}: ")) && error.contains(cause);
+            assert!(is_right, "{keys}: {error}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! Reads and checks a study file.
 
+mod aim;
 mod file;
 mod input;
 mod inputs;
@@ -11,7 +12,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use mfmc::{Goal, Inputs, Method, OnFailure, Planner, Sampling, Statistic, Stream};
+use mfmc::{Inputs, OnFailure, Planner, Sampling, Stream};
 use sheet::Sheet;
 use toml::Spanned;
 
@@ -19,7 +20,8 @@ use crate::Error;
 use crate::error::ensure;
 use crate::form::{Form, Shown};
 use crate::store::Records;
-use file::{StatisticEntry, StudyFile};
+use aim::Aim;
+use file::StudyFile;
 pub(crate) use input::SEED_LIMIT;
 use inputs::Declared;
 pub(crate) use model::ModelSettings;
@@ -27,7 +29,6 @@ use text::{Result, Text};
 
 const MAX_BYTES: u64 = 4 << 20;
 const MAX_MODELS: usize = 32;
-const MAX_PILOT: usize = 1_000_000;
 
 /// Slurm allows 1,001 tasks in an array unless it is set up otherwise.
 const DEFAULT_MAX_TASKS: usize = 1000;
@@ -52,26 +53,14 @@ pub struct Study {
     pub(crate) outputs: Option<Vec<String>>,
     pub(crate) models: Vec<ModelSettings>,
     pub(crate) aim: Aim,
+    /// The file of runs that the user had already.
+    pub(crate) earlier_runs: Option<PathBuf>,
     /// These two are the store's once it has runs, whatever the file says.
     pub(crate) sampling: Option<Sampling>,
     pub(crate) surrogate: Option<bool>,
     pub(crate) confidence: f64,
     /// The most tasks that are with Slurm at once.
     pub(crate) max_tasks: usize,
-}
-
-/// What to estimate and how. A change here makes a new plan, which builds on the runs so far.
-#[derive(Debug, Clone)]
-pub(crate) struct Aim {
-    pub(crate) budget: Option<f64>,
-    pub(crate) rmse: Option<f64>,
-    /// Whether the study goes on where the high-fidelity model fails.
-    pub(crate) continues: bool,
-    pub(crate) statistics: Vec<Statistic>,
-    pub(crate) method: Method,
-    pub(crate) min_samples: u64,
-    pub(crate) pilot: Option<usize>,
-    pub(crate) reuse_pilot: bool,
 }
 
 /// Whether a file is a study, with inputs and models, whatever mistakes it has.
@@ -144,11 +133,16 @@ impl Study {
             }
             None => mfmc::Study::new(&declared.inputs).confidence,
         };
+        if let (Some(path), Some(false)) = (&file.earlier_runs, file.surrogate) {
+            let problem = "`earlier_runs` only train the surrogate; remove `surrogate = false`";
+            return Err(text.error(path, problem));
+        }
         let study = Self {
             sampling: file.sampling,
             surrogate: file.surrogate,
             confidence,
-            aim: Aim::read(text, &file, &declared)?,
+            aim: Aim::read(text, &file, &declared, outputs.as_deref())?,
+            earlier_runs: file.earlier_runs.as_ref().map(|path| folder.join(path.get_ref())),
             title: file.title,
             folder,
             file_name: None,
@@ -162,10 +156,11 @@ impl Study {
             models,
             max_tasks: file.max_tasks.map_or(DEFAULT_MAX_TASKS, usize::from),
         };
-        if let (Err(error), Some(statistics)) =
-            (study.job().draw(Stream::PILOT, 0..0), &file.statistics)
-        {
-            return Err(text.error(statistics, error));
+        if let Err(error) = study.job().draw(Stream::PILOT, 0..0) {
+            return Err(match &file.statistics {
+                Some(statistics) => text.error(statistics, error),
+                None => error.into(),
+            });
         }
         if study.models[0].noisy && !study.has_seed() && !study.aim.sobol_statistics().is_empty() {
             let problem = "the Sobol indices of a noisy model need its noise to be an input; add one \
@@ -209,6 +204,8 @@ impl Study {
         mfmc::Study {
             seed: self.seed,
             statistics: aim.statistics.clone(),
+            relative_error: aim.relative_error,
+            outputs: aim.outputs.iter().map(|(_, goal)| goal.clone()).collect(),
             planner: Planner {
                 method: aim.method,
                 min_samples: aim.min_samples,
@@ -227,74 +224,6 @@ impl Study {
     }
 }
 
-impl Aim {
-    fn read(text: Text<'_>, file: &StudyFile, inputs: &Declared) -> Result<Self> {
-        let budget = file.budget.as_ref().map(|it| text.positive("budget", it)).transpose()?;
-        let rmse = file.rmse.as_ref().map(|it| text.positive("rmse", it)).transpose()?;
-        ensure!(
-            budget.or(rmse).is_some(),
-            "give a `budget`, an `rmse` to reach, or both, above the first table"
-        );
-        let statistics = match &file.statistics {
-            Some(entries) => entries
-                .get_ref()
-                .iter()
-                .map(|entry| statistic(text, entry, inputs))
-                .collect::<Result<_>>()?,
-            None => vec![Statistic::Mean],
-        };
-        ensure!(
-            file.pilot.is_none_or(|size| (2..=MAX_PILOT).contains(&size)),
-            "`pilot` must be from 2 to {MAX_PILOT}"
-        );
-        Ok(Self {
-            budget,
-            rmse,
-            continues: file.on_failure == OnFailure::Continue,
-            statistics,
-            method: file.method,
-            min_samples: file.min_samples.map_or(Planner::default().min_samples, u64::from),
-            pilot: file.pilot,
-            reuse_pilot: file.reuse_pilot,
-        })
-    }
-
-    /// The goal, once so much of the budget is `wasted`.
-    pub(crate) fn goal(&self, wasted: f64) -> Goal {
-        match (self.budget, self.rmse) {
-            (Some(budget), Some(rmse)) => Goal::Both { rmse, budget: budget - wasted },
-            (Some(budget), None) => Goal::Budget(budget - wasted),
-            (None, rmse) => Goal::Rmse(rmse.expect("a study has a goal")),
-        }
-    }
-
-    /// The statistics that add points to a sample.
-    pub(crate) fn sobol_statistics(&self) -> Vec<&Statistic> {
-        let is_sobol = |it: &&Statistic| matches!(it, Statistic::Sobol | Statistic::SobolGroups(_));
-        self.statistics.iter().filter(is_sobol).collect()
-    }
-}
-
-fn statistic(text: Text<'_>, entry: &StatisticEntry, inputs: &Declared) -> Result<Statistic> {
-    Ok(match entry {
-        StatisticEntry::Mean => Statistic::Mean,
-        StatisticEntry::Variance => Statistic::Variance,
-        StatisticEntry::StdDev => Statistic::StdDev,
-        StatisticEntry::Skewness => Statistic::Skewness,
-        StatisticEntry::Kurtosis => Statistic::Kurtosis,
-        StatisticEntry::Covariance => Statistic::Covariance,
-        StatisticEntry::Below(threshold) => Statistic::Below(*threshold),
-        StatisticEntry::Cvar(probability) => Statistic::Cvar(*probability),
-        StatisticEntry::Sobol => Statistic::Sobol,
-        StatisticEntry::SobolGroups(groups) => {
-            let indices = |names: &Vec<_>| inputs.group(text, names);
-            Statistic::SobolGroups(groups.iter().map(indices).collect::<Result<_>>()?)
-        }
-        StatisticEntry::Exceedance(threshold) => Statistic::Exceedance(*threshold),
-        StatisticEntry::Quantile(probability) => Statistic::Quantile(*probability),
-    })
-}
-
 fn output_names(text: Text<'_>, names: &Spanned<Vec<Spanned<String>>>) -> Result<Vec<String>> {
     if names.get_ref().is_empty() {
         return Err(text.error(names, "name at least one output, or leave `outputs` out"));
@@ -304,6 +233,7 @@ fn output_names(text: Text<'_>, names: &Spanned<Vec<Spanned<String>>>) -> Result
 
 #[cfg(test)]
 mod tests {
+    use mfmc::Statistic;
     use proptest::prelude::*;
 
     use super::*;

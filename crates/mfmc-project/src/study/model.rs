@@ -1,7 +1,7 @@
 //! Reads a `[[model]]` table.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mfmc::ModelInfo;
@@ -78,6 +78,13 @@ impl ModelSettings {
             Some(Backend::Command(words) | Backend::Dakota { driver: words, .. }) => Some(words),
             _ => None,
         }
+    }
+
+    /// Whether its command or its `files` have a file's name in them.
+    pub(crate) fn mentions(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default();
+        self.files.iter().any(|file| file.file_name() == Some(name))
+            || self.command().into_iter().flatten().any(|it| it.contains(&*name.to_string_lossy()))
     }
 
     pub(crate) fn info(&self) -> ModelInfo {

@@ -2,6 +2,7 @@
 
 use kuva::RasterBackend;
 use kuva::backend::svg::SvgBackend;
+use kuva::render::render::Scene;
 
 use crate::{Error, Result, draw};
 
@@ -15,20 +16,34 @@ pub struct Figure {
 impl Figure {
     /// A figure with so many panels in each row.
     pub fn new(columns: usize, panels: Vec<Panel>) -> Self {
-        Self { columns: columns.min(panels.len()).max(1), panels }
+        Self { columns: columns.max(1), panels }
     }
 
     /// The figure as SVG, which scales to the space that it is given.
     pub fn svg(&self) -> String {
-        let scene = draw::figure(self);
-        let tag = format!("<svg viewBox=\"0 0 {} {}\" ", scene.width, scene.height);
-        SvgBackend::new().render_scene(&scene).replacen("<svg ", &tag, 1)
+        svg(&draw::figure(self))
+    }
+
+    /// The panels as one SVG each, which a narrow page can set below each other.
+    pub(crate) fn html(&self) -> String {
+        let panels: String = draw::panels(self).iter().map(svg).collect();
+        let class = match self.columns {
+            1 => "wide",
+            2 => "halves",
+            _ => "thirds",
+        };
+        format!("<div class=\"{class}\">{panels}</div>")
     }
 
     /// The figure as PNG, at twice the SVG's size.
     pub fn png(&self) -> Result<Vec<u8>> {
         RasterBackend::new().with_scale(2.0).render_scene(&draw::figure(self)).map_err(Error::Png)
     }
+}
+
+fn svg(scene: &Scene) -> String {
+    let tag = format!("<svg viewBox=\"0 0 {} {}\" ", scene.width, scene.height);
+    SvgBackend::new().render_scene(scene).replacen("<svg ", &tag, 1)
 }
 
 impl From<Panel> for Figure {

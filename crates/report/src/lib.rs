@@ -10,10 +10,10 @@ mod text;
 use std::path::PathBuf;
 
 pub use figure::{Axis, Bars, Boxes, Figure, HeatMap, Node, Panel, Series, Style};
-pub use file::write_file;
+pub use file::{Draft, write_file};
 pub use page::Page;
 pub use table::{Cell, Table, Tone};
-pub use text::{number, spreadsheet_text};
+pub use text::{number, printable, spreadsheet_text};
 
 /// Why a report cannot be written.
 #[derive(Debug, thiserror::Error)]

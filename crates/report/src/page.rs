@@ -31,6 +31,11 @@ impl Page {
         self.add(format!("<p>{}</p>", escape(text)))
     }
 
+    /// Adds a paragraph in larger type, for what the page comes to.
+    pub fn lead(&mut self, text: &str) -> &mut Self {
+        self.add(format!("<p class=\"lead\">{}</p>", escape(text)))
+    }
+
     /// Adds a paragraph that the reader must not miss.
     pub fn warning(&mut self, text: &str) -> &mut Self {
         self.add(format!("<p class=\"warning\">{}</p>", escape(text)))
@@ -38,12 +43,12 @@ impl Page {
 
     /// Adds a table above its caption, which may be empty.
     pub fn table(&mut self, table: &Table, caption: &str) -> &mut Self {
-        self.captioned(&table.html(), caption)
+        self.captioned(&format!("<div>{}</div>", table.html()), caption)
     }
 
     /// Adds a figure above its caption, which may be empty.
     pub fn figure(&mut self, figure: &Figure, caption: &str) -> &mut Self {
-        self.captioned(&figure.svg(), caption)
+        self.captioned(&figure.html(), caption)
     }
 
     /// Adds all that another page holds, without its title.

@@ -37,6 +37,6 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 /// Text without control characters, which a terminal would obey and XML forbids.
-pub(crate) fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -8,10 +8,13 @@ use kuva::render::render::TextAnchor;
 use kuva::{Theme, TickFormat};
 
 use super::pen::{FONT_SIZE, Pen, Point, literal, text_width};
-use super::scale::Scale;
+use super::scale::{Scale, shorten};
 use crate::Style;
 
 const LINE_HEIGHT: f64 = 19.0;
+
+/// How much wider a title is than ordinary text.
+const BOLD: f64 = 1.15;
 
 /// A panel before anything is drawn.
 #[derive(Clone, Copy)]
@@ -44,17 +47,19 @@ impl Frame {
         let right = blank.size[0] - blank.right_margin;
         let mut top = 18.0;
         if !blank.title.is_empty() {
-            pen.title(((left + right) / 2.0, top + 6.0), blank.title);
+            let title = shorten(blank.title, (blank.size[0] / text_width("m") / BOLD) as usize);
+            let half = BOLD * text_width(&title) / 2.0;
+            pen.title((((left + right) / 2.0).min(blank.size[0] - half), top + 6.0), &title);
             top += LINE_HEIGHT + 4.0;
         }
         top = legend(&mut pen, keys, (left, top), blank.size[0]);
 
-        let mut axes = axes(&x, &y)
+        let mut axes = axes(&x, &y, [right - left, blank.size[1]])
             .with_width(blank.size[0])
             .with_height(blank.size[1])
             .with_force_margins(left, blank.right_margin);
         let mut bottom = if x.label.is_empty() { 34.0 } else { 52.0 };
-        if x.has_categories() && widest_tick(&x) > (right - left) / x.ticks().count() as f64 {
+        if widest_tick(&x) > (right - left) / (x.range.1 - x.range.0) {
             axes = axes.with_x_tick_rotate(-40.0);
             bottom += 0.65 * widest_tick(&x);
         }
@@ -88,7 +93,9 @@ impl Frame {
     }
 }
 
-fn axes(x: &Scale, y: &Scale) -> Layout {
+/// Axes whose labels have so much room, across and up.
+fn axes(x: &Scale, y: &Scale, room: [f64; 2]) -> Layout {
+    let label = |text: &str, room: f64| literal(&shorten(text, (room / text_width("m")) as usize));
     let labels = |scale: &Scale| {
         let scale = scale.clone();
         TickFormat::Custom(Arc::new(move |position| literal(&scale.tick_label(position))))
@@ -97,12 +104,12 @@ fn axes(x: &Scale, y: &Scale) -> Layout {
         .with_theme(Theme { grid_color: "#e6e9ee".into(), ..Theme::light() })
         .with_tick_size(FONT_SIZE)
         .with_label_size(FONT_SIZE + 1)
-        .with_x_label(literal(&x.label))
+        .with_x_label(label(&x.label, room[0]))
         .with_x_axis_min(x.range.0)
         .with_x_axis_max(x.range.1)
         .with_x_tick_step(1.0)
         .with_x_tick_format(labels(x))
-        .with_y_label(literal(&y.label))
+        .with_y_label(label(&y.label, room[1]))
         .with_y_axis_min(y.range.0)
         .with_y_axis_max(y.range.1)
         .with_y_tick_step(1.0)

@@ -29,6 +29,15 @@ pub(super) fn literal(text: &str) -> String {
     printable(text).replace('$', "\\$")
 }
 
+/// A length to a tenth of a pixel. More digits would only lengthen an SVG.
+fn snap(length: f64) -> f64 {
+    (10.0 * length).round() / 10.0
+}
+
+fn snapped(points: &[Point]) -> Vec<Point> {
+    points.iter().map(|&(x, y)| (snap(x), snap(y))).collect()
+}
+
 pub(super) struct Pen {
     pub(super) scene: Scene,
 }
@@ -40,7 +49,7 @@ impl Pen {
 
     pub(super) fn line(&mut self, points: &[Point], colour: &str, width: f64) {
         self.scene.add(Primitive::PolyLine {
-            points: points.to_vec(),
+            points: snapped(points),
             stroke: colour.into(),
             stroke_width: width,
             stroke_dasharray: None,
@@ -67,8 +76,8 @@ impl Pen {
 
     pub(super) fn dot(&mut self, (cx, cy): Point, radius: f64, colour: &str, opacity: f64) {
         self.scene.add(Primitive::Circle {
-            cx,
-            cy,
+            cx: snap(cx),
+            cy: snap(cy),
             r: radius,
             fill: colour.into(),
             fill_opacity: Some(opacity),
@@ -79,10 +88,10 @@ impl Pen {
 
     pub(super) fn rectangle(&mut self, from: Point, to: Point, colour: &str, opacity: f64) {
         self.scene.add(Primitive::Rect {
-            x: from.0.min(to.0),
-            y: from.1.min(to.1),
-            width: (to.0 - from.0).abs(),
-            height: (to.1 - from.1).abs(),
+            x: snap(from.0.min(to.0)),
+            y: snap(from.1.min(to.1)),
+            width: snap((to.0 - from.0).abs()),
+            height: snap((to.1 - from.1).abs()),
             fill: colour.into(),
             stroke: None,
             stroke_width: None,
@@ -98,7 +107,7 @@ impl Pen {
 
     pub(super) fn polygon(&mut self, corners: &[Point], colour: &str, opacity: f64) {
         self.scene.add(Primitive::Path(Box::new(PathData {
-            d: build_path(corners) + " Z",
+            d: build_path(&snapped(corners)) + " Z",
             fill: Some(colour.into()),
             stroke: Color::None,
             stroke_width: 0.0,

@@ -60,10 +60,6 @@ impl Scale {
         if value.is_finite() { value / self.step } else { f64::NAN }
     }
 
-    pub(super) fn has_categories(&self) -> bool {
-        matches!(self.kind, Kind::Categories(_))
-    }
-
     /// The position and the label of each tick.
     pub(super) fn ticks(&self) -> impl Iterator<Item = (f64, String)> {
         let ticks = self.range.0.ceil() as i64..=self.range.1.floor() as i64;
@@ -74,7 +70,7 @@ impl Scale {
         let value = position.round() * self.step + 0.0;
         match &self.kind {
             Kind::Categories(names) => {
-                names.get(value as usize).map_or_else(String::new, |name| shorten(name))
+                names.get(value as usize).map_or_else(String::new, |name| shorten(name, 28))
             }
             Kind::Log => format!("10{}", superscript(value as i32)),
             Kind::Linear => self.linear_label(value).replace('-', "−"),
@@ -114,8 +110,8 @@ pub(super) fn extent(values: impl Iterator<Item = f64>) -> [f64; 2] {
     }
 }
 
-fn shorten(name: &str) -> String {
-    match name.char_indices().nth(28) {
+pub(super) fn shorten(name: &str, characters: usize) -> String {
+    match name.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &name[..end]),
         None => name.to_owned(),
     }

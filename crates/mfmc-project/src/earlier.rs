@@ -124,14 +124,15 @@ impl Earlier {
     }
 }
 
-/// All rows, or those that have the first model's name in a column `model`.
+/// All rows, or those that have the first model's name in a column `model`. Our own file calls that
+/// `mfmc_model` if an input or output has the name.
 fn high_fidelity_rows(
     study: &Study,
     sheet: &Sheet,
     input_columns: &[usize],
 ) -> std::result::Result<Vec<usize>, Problem> {
     let all = 0..sheet.row_count();
-    let column = match sheet.column("model") {
+    let column = match sheet.column("mfmc_model").or_else(|_| sheet.column("model")) {
         Ok(column) if !input_columns.contains(&column) => column,
         Ok(_) | Err(sheet::Error::MissingColumn { .. }) => return Ok(all.collect()),
         Err(error) => return Err(error.into()),

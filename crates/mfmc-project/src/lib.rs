@@ -11,7 +11,7 @@
 //! | `replay`, `account` | Run the study against the store, within the budget |
 //! | `schedule` | Cuts the missing runs into batches, and deals with failures |
 //! | `engine`, `simulator` | Evaluate a batch, here or on Slurm |
-//! | `output` | Tables, `results.json` and the report |
+//! | `output` | Tables, `results.json`, the CSV files and the report |
 
 mod account;
 mod by_hand;
@@ -44,7 +44,8 @@ pub use error::{Change, Error, Result};
 pub use form::Shown;
 pub use options::{Cancel, Event, Options};
 pub use output::{
-    ModelStatus, ModelSummary, Outlook, Output, Sobol, Status, Summary, Work, plan_text,
+    InputSummary, ModelStatus, ModelSummary, Outlook, Output, Row, Sample, SampleGroup, Sobol,
+    Status, Summary, Work, plan_text,
 };
 pub use project::Project;
 pub use simulator::{Function, Returned};

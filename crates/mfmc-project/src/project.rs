@@ -7,7 +7,7 @@ use mfmc::Results;
 
 use crate::by_hand::{self, Imported};
 use crate::engine::{Batch, Cluster, Engine};
-use crate::output::{self, Outlook, Status, Summary};
+use crate::output::{Outlook, Status, Stored, Summary};
 use crate::replay::{self, Effort, Reached};
 use crate::schedule::{self, Round};
 use crate::session::Session;
@@ -51,7 +51,7 @@ impl Project {
         Ok(Self { session, store, doubt })
     }
 
-    /// Runs all that the study lacks, and writes `results.json` and the report.
+    /// Runs all that the study lacks, and writes the results and the report.
     ///
     /// # Errors
     /// The questions [`Error::Changed`] and [`Error::OverBudget`], which come before the runs that
@@ -90,7 +90,7 @@ impl Project {
         Ok(Outlook::new(&self.session, &self.store.records, reached))
     }
 
-    /// Writes `results.json` and the report from the store. It runs nothing.
+    /// Writes the results and the report from the store. It runs nothing.
     ///
     /// # Errors
     /// [`Error::Unfinished`], and the questions of [`run`](Self::run).
@@ -211,10 +211,10 @@ impl Project {
     }
 
     fn write(&self, results: &Results, names: &[String]) -> Result<Summary> {
-        let summary = Summary::new(&self.session, &self.store.records, results, names);
-        report::write_file(self.session.out.join("results.json"), summary.json())?;
-        let page = output::page(&self.session.study, &summary, &results.pilot);
-        report::write_file(self.session.out.join(Self::REPORT), page.html())?;
+        let stored = Stored { session: &self.session, store: &self.store, names };
+        let mut summary = stored.summary(results);
+        let page = summary.page(&stored.sample()?);
+        summary.report = Some(stored.publish(&self.session.out, &summary, &page)?);
         Ok(summary)
     }
 }

@@ -11,6 +11,7 @@ mod failures;
 mod folder;
 mod inputs;
 mod rare;
+mod results;
 mod resume;
 mod slurm;
 mod spending;

@@ -25,7 +25,7 @@ fn the_first_study_runs_as_it_is_and_finds_the_closed_forms() {
         folder.read("study-results/results.json").parse::<serde_json::Value>().unwrap(),
         results
     );
-    assert_eq!(folder.read("study-results/report.html").matches("<svg").count(), 3);
+    assert_eq!(folder.read("study-results/report.html").matches("<svg").count(), 11);
 }
 
 #[test]

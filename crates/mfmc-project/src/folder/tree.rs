@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{SLURM, WORK};
+use crate::output::Written;
 use crate::store::FILE_NAME;
 use crate::{Cancel, Error, Result};
 
@@ -99,6 +100,7 @@ impl Tree {
             return Err(io::Error::other(problem));
         }
         let has_store = entries.iter().any(|entry| entry.file_name() == FILE_NAME);
+        let written = if has_store { Written::read(&self.path) } else { Written::default() };
         for entry in entries {
             let (path, name) = (entry.path(), entry.file_name());
             let name = name.to_string_lossy();
@@ -109,6 +111,10 @@ impl Tree {
                 continue;
             }
             let Ok(own) = entry.metadata() else { continue };
+            // A file of results that has been edited is no change either, but a model may read it.
+            if written.fits(&name, own.len()) {
+                continue;
+            }
             let target = own.is_symlink().then(|| fs::metadata(&path).ok()).flatten();
             let is_link = own.is_symlink();
             let metadata = target.filter(Metadata::is_file).unwrap_or(own);
@@ -117,6 +123,7 @@ impl Tree {
             }
             let is_tracked = self.is_tracked
                 && !rules.ignored.contains(&path)
+                && !written.has(&name)
                 && (metadata.is_dir() || !is_log_or_backup(&name));
             let mut child = Self { path, metadata, is_link, is_tracked, children: Vec::new() };
             child.fill(rules, walk, is_linked || is_link)?;
@@ -149,8 +156,9 @@ impl Tree {
 
 /// Whether mfmc writes this beside a store. `.tmp` begins the drafts of those files.
 fn is_result(name: &str) -> bool {
-    const STORE: [&str; 6] = [
+    const STORE: [&str; 7] = [
         FILE_NAME,
+        Written::FILE_NAME,
         "store.lock",
         "store.status",
         "store.new.",

@@ -6,7 +6,8 @@ use mfmc::Plan;
 use report::Table;
 use serde::Serialize;
 
-use super::plan_text;
+use super::summary::has_surrogates;
+use super::tables::study_plan_text;
 use crate::replay::Reached;
 use crate::schedule::{self, Round};
 use crate::session::Session;
@@ -21,6 +22,8 @@ pub struct Outlook {
     pub models: Vec<Work>,
     /// The cost of all these runs, if every model's is known.
     pub cost: Option<f64>,
+    #[serde(skip)]
+    has_surrogates: bool,
 }
 
 /// The runs of one model that come next.
@@ -45,7 +48,8 @@ impl Outlook {
             let cost = model.settings.cost.or(records.versions[&model.version].timing.cost());
             Work { name: model.settings.name.clone(), runs, cost }
         }));
-        Self { plan, cost: models.iter().map(Work::total).sum(), models }
+        let has_surrogates = has_surrogates(&session.study);
+        Self { plan, cost: models.iter().map(Work::total).sum(), models, has_surrogates }
     }
 
     fn runs(&self) -> u64 {
@@ -64,7 +68,7 @@ impl fmt::Display for Outlook {
         let names = Vec::from_iter(self.models.iter().map(|model| model.name.clone()));
         match &self.plan {
             Some(plan) => {
-                writeln!(formatter, "{}", plan_text(plan, &names))?;
+                writeln!(formatter, "{}", study_plan_text(plan, &names, self.has_surrogates))?;
                 writeln!(
                     formatter,
                     "The whole plan is forecast to cost {}.\n",

@@ -88,6 +88,6 @@ impl fmt::Display for Status {
         if let Some(budget) = self.budget {
             write!(formatter, "The budget is {}. ", number(budget, 4))?;
         }
-        writeln!(formatter, "{}", super::summary::account(&self.spending))
+        writeln!(formatter, "{}", super::sentences::account(&self.spending))
     }
 }

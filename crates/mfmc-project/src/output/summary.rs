@@ -1,37 +1,39 @@
 //! A study's results under the study's own names. Its JSON is `results.json`.
 
-use std::fmt;
+use std::path::PathBuf;
 
 use mfmc::{
-    Estimate, Exceedance, Failure, Gain, ModelResults, OutputResults, Plan, Quantile, RareEvents,
-    Results, Sampling, SobolIndices,
+    Estimate, Exceedance, Failure, Gain, Method, Milestone, ModelResults, OutputResults, Plan,
+    Quantile, RareEvents, Results, Sampling, SobolIndices,
 };
-use report::number;
 use serde::Serialize;
 
-use super::tables;
-use crate::Spending;
-use crate::session::Session;
-use crate::store::Records;
-use crate::study::Study;
+use super::inputs::InputSummary;
+use super::sentences::blind_spot;
+use crate::{Spending, Study};
 
 /// The version of the JSON's format.
 const FORMAT: u32 = 1;
 
-/// The outputs that the terminal shows.
-const SHOWN_OUTPUTS: usize = 5;
-
 /// What a study has found, and what it took. It displays as the tables of the terminal.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Summary {
     format: u32,
+    /// The study's title.
+    pub title: Option<String>,
     /// The study's seed.
     pub seed: u64,
     /// Where the samples lie.
     pub sampling: Sampling,
     /// The level of the intervals.
     pub confidence: f64,
+    /// Whether surrogates were fitted to the runs.
+    pub surrogate: bool,
+    /// The inputs.
+    pub inputs: Vec<InputSummary>,
+    /// Whether some of them depend on each other.
+    pub correlated: bool,
     /// The statistics of each output.
     pub outputs: Vec<Output>,
     /// Whether the target error was reached, if the study has one.
@@ -44,20 +46,27 @@ pub struct Summary {
     pub models: Vec<ModelSummary>,
     /// The plan, with the counts that were run in the end.
     pub plan: Plan,
+    /// The number of earlier runs that the surrogate was fitted to.
+    pub earlier_runs: usize,
     /// The size of the pilot.
     pub pilot_samples: usize,
     /// The cost of the runs that the estimates rest on, pilot included.
     pub cost: f64,
+    /// The standard errors after each round.
+    pub history: Vec<Milestone>,
     /// The cost of every run that the store has paid for.
     pub spent: f64,
     /// What that went to.
     pub spending: Spending,
     /// Reasons for doubt, as sentences.
     pub warnings: Vec<String>,
+    /// Where the report was written, if it was.
+    #[serde(skip)]
+    pub report: Option<PathBuf>,
 }
 
 /// The statistics of one output, as in [`OutputResults`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Output {
     /// The output's name.
@@ -93,7 +102,7 @@ pub struct Output {
 }
 
 /// The Sobol indices of an input or a group of inputs, as in [`SobolIndices`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Sobol {
     /// An input's name, or those of a group joined by " + ".
     pub input: String,
@@ -106,7 +115,7 @@ pub struct Sobol {
 }
 
 /// One model's part in a study.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct ModelSummary {
     /// Its runs and their cost.
     #[serde(flatten)]
@@ -117,37 +126,21 @@ pub struct ModelSummary {
     pub left_out: Option<String>,
 }
 
-/// What a store has paid for, as a sentence.
-pub(super) fn account(spending: &Spending) -> String {
-    let parts = [
-        (spending.earlier, "earlier versions of the models or inputs"),
-        (spending.failures, "runs that failed or were lost"),
-        (spending.timing, "timing"),
-        (spending.checks, "repeating stored samples as a check"),
-    ];
-    let parts = parts.iter().filter(|(cost, _)| *cost > 0.0);
-    let parts =
-        Vec::from_iter(parts.map(|(cost, purpose)| format!("{} on {purpose}", number(*cost, 3))));
-    let total = format!("In all, {} has been spent", number(spending.total(), 4));
-    if parts.is_empty() { total + "." } else { format!("{total}, of which {}.", parts.join(", ")) }
-}
-
-/// What a search for rare events cannot rule out, as a sentence.
-fn blind_spot(could_miss: f64) -> String {
-    format!(
-        "The search could have missed a region of probability {} that no cheap model has.",
-        number(could_miss, 2)
-    )
+/// Whether a study fits surrogates to its runs.
+pub(super) fn has_surrogates(study: &Study) -> bool {
+    let is_scrambled = study.sampling.unwrap_or_default() == Sampling::Sobol;
+    study.surrogate.unwrap_or(is_scrambled && study.aim.method == Method::Auto)
 }
 
 impl Summary {
-    pub(crate) fn new(
-        session: &Session,
-        records: &Records,
-        results: &Results,
-        names: &[String],
-    ) -> Self {
-        let (study, spending) = (&session.study, Spending::new(session, records));
+    /// The results of a study whose outputs have these `names`. All that was spent is taken to be
+    /// their cost.
+    ///
+    /// # Panics
+    /// Unless there is a name for each output.
+    pub fn new(study: &Study, results: &Results, names: &[String]) -> Self {
+        assert_eq!(names.len(), results.outputs.len(), "each output needs a name");
+        let spending = Spending { samples: results.cost, ..Spending::default() };
         let covariance = results.pilot.covariance(0);
         let models = results.models.iter().enumerate().map(|(index, work)| ModelSummary {
             work: work.clone(),
@@ -162,11 +155,15 @@ impl Summary {
         let outputs = names
             .iter()
             .zip(&results.outputs)
-            .map(|(name, output)| Output::new(study, name, output));
+            .map(|(name, output)| Output::new(&study.input_names, name, output));
         let mut summary = Self {
             format: FORMAT,
             seed: study.seed,
+            title: study.title.clone(),
             sampling: study.sampling.unwrap_or_default(),
+            surrogate: has_surrogates(study),
+            inputs: InputSummary::all(study),
+            correlated: study.inputs.is_correlated(),
             confidence: study.confidence,
             target_met: results.target_met,
             failure: results.failure.clone(),
@@ -174,46 +171,22 @@ impl Summary {
             outputs: outputs.collect(),
             models: models.collect(),
             plan: results.plan.clone(),
+            earlier_runs: results.earlier_runs,
             pilot_samples: results.pilot.samples(),
             cost: results.cost,
+            history: results.history.clone(),
             spent: spending.total(),
             spending,
             warnings: Vec::new(),
+            report: None,
         };
         summary.warnings = summary.doubts();
-        if session.models.iter().any(|model| records.versions[&model.version].is_unclaimed) {
-            let doubt = "These runs are from release 0.1.0, and may be of an earlier version of a \
-                         model. `mfmc run` checks them.";
-            summary.warnings.push(doubt.into());
-        }
         summary
     }
 
     /// The text of `results.json`.
     pub fn json(&self) -> String {
         serde_json::to_string_pretty(self).expect("plain data has a JSON form") + "\n"
-    }
-
-    /// The level of the intervals, such as "95%".
-    pub(super) fn level(&self) -> String {
-        format!("{}%", (1e8 * self.confidence).round() / 1e6)
-    }
-
-    /// The cost, and the gain for the first output.
-    pub(super) fn verdict(&self) -> String {
-        let target = match self.target_met {
-            Some(true) => ", and reached its target error",
-            Some(false) => ", and stopped short of its target error",
-            None => "",
-        };
-        let cost = format!("The study cost {}, pilot included{target}.", number(self.cost, 4));
-        let Output { name, gain: Some(gain), .. } = &self.outputs[0] else { return cost };
-        format!(
-            "{cost} For the same error in the mean of {name}, plain Monte Carlo would cost {}: \
-             {} times as much.",
-            number(gain * self.cost, 3),
-            number(*gain, 3)
-        )
     }
 
     fn doubts(&self) -> Vec<String> {
@@ -251,9 +224,8 @@ impl Summary {
         if self.outputs.iter().flat_map(|output| &output.sobol).any(|indices| indices.noisy) {
             doubts.push("Some Sobol indices are too noisy to rely on. Raise the budget.".into());
         }
-        let lacks_interval =
-            |output: &Output| output.estimates().iter().any(|(_, it)| it.interval.is_none());
-        if self.outputs.iter().any(lacks_interval) {
+        let findings = (0..self.outputs.len()).flat_map(|output| self.findings(output));
+        if findings.filter(|it| !it.quantity.is_sobol()).any(|it| it.estimate.interval.is_none()) {
             doubts.push(
                 "Some estimates have too few samples for an interval. Raise the budget.".into(),
             );
@@ -263,10 +235,9 @@ impl Summary {
 }
 
 impl Output {
-    fn new(study: &Study, name: &str, results: &OutputResults) -> Self {
+    fn new(inputs: &[String], name: &str, results: &OutputResults) -> Self {
         let named = |indices: &SobolIndices| Sobol {
-            input: Vec::from_iter(indices.inputs.iter().map(|&i| study.input_names[i].as_str()))
-                .join(" + "),
+            input: Vec::from_iter(indices.inputs.iter().map(|&i| inputs[i].as_str())).join(" + "),
             main: indices.main,
             total: indices.total,
             noisy: indices.noisy,
@@ -288,58 +259,5 @@ impl Output {
             gains: results.gains.clone(),
             gain: results.gain,
         }
-    }
-
-    /// Every statistic but the Sobol indices, with its label.
-    pub(super) fn estimates(&self) -> Vec<(String, Estimate)> {
-        let moments = [
-            ("mean", self.mean),
-            ("variance", self.variance),
-            ("standard deviation", self.std_dev),
-        ];
-        let mut all = Vec::from(moments.map(|(label, estimate)| (label.to_owned(), estimate)));
-        all.extend(
-            self.quantiles.iter().map(|it| (format!("{:?} quantile", it.probability), it.value)),
-        );
-        all.extend(
-            self.exceedances
-                .iter()
-                .map(|it| (format!("probability above {:?}", it.threshold), it.probability)),
-        );
-        all.extend(
-            self.below
-                .iter()
-                .map(|it| (format!("probability below {:?}", it.threshold), it.probability)),
-        );
-        all.extend(self.cvars.iter().map(|it| (format!("{:?} CVaR", it.probability), it.value)));
-        let shapes = [("skewness", self.skewness), ("kurtosis", self.kurtosis)];
-        all.extend(
-            shapes.into_iter().filter_map(|(label, estimate)| Some((label.to_owned(), estimate?))),
-        );
-        all
-    }
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (shown, rest) = self.outputs.split_at(self.outputs.len().min(SHOWN_OUTPUTS));
-        writeln!(formatter, "{}", tables::estimates(self, shown))?;
-        if shown.iter().any(|output| !output.sobol.is_empty()) {
-            writeln!(formatter, "{}", tables::sobol(self, shown))?;
-        }
-        if let Some(RareEvents::Shifted { could_miss }) = self.rare_events {
-            let blind_spot = blind_spot(could_miss);
-            writeln!(formatter, "Rare events come from importance sampling. {blind_spot}\n")?;
-        }
-        if !rest.is_empty() {
-            writeln!(formatter, "results.json has {} more outputs.\n", rest.len())?;
-        }
-        writeln!(
-            formatter,
-            "{}\n{}\n{}",
-            tables::models(&self.models),
-            account(&self.spending),
-            self.verdict()
-        )
     }
 }

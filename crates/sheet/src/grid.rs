@@ -30,35 +30,61 @@ struct Row {
 }
 
 impl Grid {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
+    /// Between tabs or semicolons formatted numbers count too, so that `1.234,5;2.345,6` is refused
+    /// for what it is, and not cut at its commas.
+    pub(crate) fn separator(text: &str) -> Result<u8> {
         let (mut separator, mut most) = (SEPARATORS[0], 0);
         for candidate in SEPARATORS {
-            let sample = Self::split(text, candidate, SAMPLE_ROWS)?;
-            let numbers =
-                (0..sample.len()).flat_map(|row| sample.row(row)).filter_map(cell::number).count();
+            let mut sample = Self::default();
+            sample.extend(text, 1, candidate, SAMPLE_ROWS)?;
+            let numbers_in = |row| {
+                let is_cut = b"\t;".contains(&candidate) && sample.width(row) > 1;
+                let is_number =
+                    |text: &&str| cell::number(text).is_some() || (is_cut && cell::is_value(text));
+                sample.row(row).filter(is_number).count()
+            };
+            let numbers = (0..sample.len()).map(numbers_in).sum();
             if numbers > most {
                 (separator, most) = (candidate, numbers);
             }
         }
-        Self::split(text, separator, usize::MAX)
+        Ok(separator)
     }
 
-    fn split(text: &str, separator: u8, max_rows: usize) -> Result<Self> {
+    /// Adds the rows of a text that starts on a `line`. Returns where in it the last one starts.
+    pub(crate) fn extend(
+        &mut self,
+        text: &str,
+        line: usize,
+        separator: u8,
+        max_rows: usize,
+    ) -> Result<Option<usize>> {
         let mut reader = csv::ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(separator)
             .from_reader(text.as_bytes());
-        let mut lines = LineCounter { text: text.as_bytes(), offset: 0, line: 1 };
-        let mut grid = Self::default();
-        let mut record = StringRecord::new();
-        while grid.len() < max_rows && reader.read_record(&mut record)? {
+        let mut lines = LineCounter { text: text.as_bytes(), offset: 0, line };
+        let (mut record, mut last) = (StringRecord::new(), None);
+        while self.len() < max_rows && reader.read_record(&mut record)? {
             let offset = record.position().map_or(0, |position| position.byte() as usize);
-            let line = lines.first_text_from(offset);
+            let (line, before) = (lines.first_text_from(offset), self.len());
             // Spaces align columns, so several in a row are one separator.
-            grid.push(line, record.iter().filter(|text| separator != b' ' || !text.is_empty()))?;
+            self.push(line, record.iter().filter(|text| separator != b' ' || !text.is_empty()))?;
+            if self.len() > before {
+                last = Some(lines.offset);
+            }
         }
-        Ok(grid)
+        Ok(last)
+    }
+
+    /// Removes the last row, and returns its line.
+    pub(crate) fn pop(&mut self) -> usize {
+        let line = self.line(self.len() - 1);
+        self.rows.pop();
+        self.ends.truncate(self.rows.last().map_or(0, |row| row.end as usize));
+        self.text.truncate(self.ends.last().map_or(0, |&end| end as usize));
+        line
     }
 
     fn push<'a>(&mut self, line: usize, cells: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -4,7 +4,7 @@ use crate::grid::Grid;
 use crate::{Error, Result, cell};
 
 /// The names of the columns.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Header {
     pub(crate) line: usize,
     pub(crate) names: Vec<String>,

@@ -1,13 +1,12 @@
 //! A table, and the ways to take numbers from it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
+use crate::blocks::Blocks;
 use crate::error::excerpt;
 use crate::grid::Grid;
 use crate::header::{self, Header};
-use crate::{Error, MAX_BYTES, Place, Result, cell};
+use crate::{Error, Place, Result, cell};
 
 /// Words that mark a last row as a summary of the others.
 const SUMMARIES: [&str; 6] = ["total", "totals", "grandtotal", "sum", "mean", "average"];
@@ -34,9 +33,39 @@ pub struct Matrix {
     pub names: Option<Vec<String>>,
     /// The columns, all of one length.
     pub columns: Vec<Vec<f64>>,
+    /// The line of the file on which the last row starts.
+    pub last_line: usize,
 }
 
 impl Matrix {
+    /// What [`Sheet::select`] gives of a file, or without `names` what [`Sheet::matrix`] does, in
+    /// little more memory than the numbers take.
+    pub fn open(path: impl AsRef<Path>, names: Option<&[String]>) -> Result<Self> {
+        let mut blocks = Blocks::open(path.as_ref())?;
+        let first = Sheet::new(blocks.next_rows()?)?;
+        if blocks.has_ended {
+            first.refuse_summary(&first, &[])?;
+        }
+        let columns = first.columns(names)?;
+        let (mut matrix, mut decimal_comma) = (first.gather(&columns)?, first.decimal_comma);
+        while !blocks.has_ended {
+            let mut block = Sheet::below(first.header.clone(), blocks.next_rows()?, 0)?;
+            decimal_comma |= block.decimal_comma;
+            block.decimal_comma = decimal_comma;
+            if blocks.has_ended {
+                block.refuse_summary(&first, &[])?;
+            }
+            // A column whose numbers begin this late lacks one in the first row.
+            for late in block.data_columns().into_iter().filter(|_| names.is_none()) {
+                first.finite(0, late)?;
+            }
+            let more = block.gather(&columns)?;
+            matrix.columns.iter_mut().zip(more.columns).for_each(|(all, more)| all.extend(more));
+            matrix.last_line = more.last_line;
+        }
+        Ok(matrix)
+    }
+
     /// The same numbers, row by row.
     pub fn rows(&self) -> Vec<Vec<f64>> {
         let row = |row| self.columns.iter().map(|column: &Vec<f64>| column[row]).collect();
@@ -52,28 +81,31 @@ impl Sheet {
 
     /// Reads a file in which these labels are data, even `mean` or `total` in the last row.
     pub fn open_labelled(path: impl AsRef<Path>, labels: &[&str]) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Self::read(&bytes, labels)
+        Self::whole(Blocks::open(path.as_ref())?.all()?, labels)
     }
 
     /// Reads the contents of a file.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        Self::read(bytes, &[])
+        Self::whole(Blocks::new(bytes).all()?, &[])
     }
 
-    fn read(bytes: &[u8], labels: &[&str]) -> Result<Self> {
-        if bytes.len() > MAX_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let grid = Grid::parse(&String::from_utf8_lossy(bytes))?;
+    fn whole(grid: Grid, labels: &[&str]) -> Result<Self> {
+        let sheet = Self::new(grid)?;
+        sheet.refuse_summary(&sheet, labels)?;
+        Ok(sheet)
+    }
+
+    fn new(grid: Grid) -> Result<Self> {
         let (header, first_row) = header::find(&grid)?;
+        Self::below(header, grid, first_row)
+    }
+
+    fn below(header: Option<Header>, grid: Grid, first_row: usize) -> Result<Self> {
         let data = first_row..grid.len();
         let width = data.clone().map(|row| grid.width(row)).max().unwrap_or(0);
         let decimal_comma = data.flat_map(|row| grid.row(row)).any(cell::has_decimal_comma);
         let sheet = Self { grid, header, first_row, width, decimal_comma };
         sheet.refuse_ragged_rows()?;
-        sheet.refuse_summary(labels)?;
         Ok(sheet)
     }
 
@@ -166,15 +198,24 @@ impl Sheet {
 
     /// The finite numbers in every column, except those that label or number the rows.
     pub fn matrix(&self) -> Result<Matrix> {
-        if self.header.is_none() && header::may_be_numbered(&self.grid, self.first_row) {
-            return Err(Error::NumberedHeader { line: self.line(0) });
-        }
-        self.gather(&self.data_columns())
+        self.gather(&self.columns(None)?)
     }
 
     /// The finite numbers in the named columns, which must be in the header.
     pub fn select(&self, names: &[String]) -> Result<Matrix> {
-        self.gather(&names.iter().map(|name| self.column(name)).collect::<Result<Vec<_>>>()?)
+        self.gather(&self.columns(Some(names))?)
+    }
+
+    fn columns(&self, names: Option<&[String]>) -> Result<Vec<usize>> {
+        match names {
+            Some(names) => names.iter().map(|name| self.column(name)).collect(),
+            None if self.header.is_none()
+                && header::may_be_numbered(&self.grid, self.first_row) =>
+            {
+                Err(Error::NumberedHeader { line: self.line(0) })
+            }
+            None => Ok(self.data_columns()),
+        }
     }
 
     fn gather(&self, columns: &[usize]) -> Result<Matrix> {
@@ -189,7 +230,7 @@ impl Sheet {
             }
         }
         let names = self.names().map(|names| columns.iter().map(|&i| names[i].clone()).collect());
-        Ok(Matrix { names, columns: numbers })
+        Ok(Matrix { names, columns: numbers, last_line: self.line(self.row_count() - 1) })
     }
 
     /// The columns that hold numbers, except those that label or number the rows.
@@ -223,12 +264,13 @@ impl Sheet {
         }
     }
 
-    fn refuse_summary(&self, labels: &[&str]) -> Result<()> {
+    /// A word that is also in the `first` row of the file is a label like any other.
+    fn refuse_summary(&self, first: &Self, labels: &[&str]) -> Result<()> {
         let last = self.row_count() - 1;
         for (column, text) in self.grid.row(self.first_row + last).enumerate() {
             let word = cell::loose_name(text.trim_end_matches(':'));
             if SUMMARIES.contains(&word.as_str())
-                && text != self.text(0, column)
+                && text != first.text(0, column)
                 && !labels.contains(&text)
             {
                 return Err(Error::Summary { line: self.line(last), label: excerpt(text) });

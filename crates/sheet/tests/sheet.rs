@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use sheet::{Error, MAX_COLUMNS, Sheet};
+use sheet::{Error, MAX_COLUMNS, Matrix, Sheet};
 
 const ROWS: [[f64; 2]; 2] = [[0.5, -1234.25], [2.0, 0.003]];
 
@@ -52,6 +52,8 @@ fn errors_name_the_line_the_column_and_the_value() {
         ("oops,2\n3,4\n", "line 1, column 1: \"oops\""),
         ("left;wave_height\n1,234;2\n", "\"1,234\" could have"),
         ("left;wave_height\n1.234;2,5\n", "\"1.234\" could have"),
+        ("left;wave_height\n1.715,27;1.700,12\n", "column \"left\": \"1.715,27\""),
+        ("left\twave_height\n1 715,27\t1 700,12\n", "column \"left\": \"1 715,27\""),
         ("left,wave_height\n1,5,2,5\n", "line 2 has 4 cells"),
         ("left\n1,5\n2,5\n", "line 2 has 2 cells"),
         ("left,height\n1,2\n", "no column is named \"wave_height\"; the header on line 1"),
@@ -67,6 +69,30 @@ fn errors_name_the_line_the_column_and_the_value() {
     assert!(matches!(matrix("0,1,2\n0.5,0.4,0.3\n"), Err(Error::NumberedHeader { line: 1 })));
     let grids = "64,32\n0.5,0.4\n0.3,0.2\n0.7,0.6\n";
     assert!(matches!(matrix(grids), Err(Error::NumberedHeader { line: 1 })));
+}
+
+/// Most line ends are within quotes, so a block of the file ends within a row.
+#[test]
+fn a_large_file_is_read_in_blocks_as_it_is_whole() {
+    let note = format!("\"{}\"", "a remark, of which there are many\r\n".repeat(29));
+    let rows = String::from_iter((0..4500).map(|row| format!("{row}.5;{note};-{row}.25\r\n")));
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("large.csv");
+    let open = |end: &str| {
+        std::fs::write(&path, format!("a;note;b\r\n{rows}{end}")).unwrap();
+        Matrix::open(&path, None)
+    };
+    let matrix = open("").unwrap();
+    assert_eq!(matrix, Sheet::open(&path).unwrap().matrix().unwrap());
+    let expected = (0..4500).map(|row| vec![f64::from(row) + 0.5, -f64::from(row) - 0.25]);
+    assert_eq!((matrix.rows(), matrix.last_line), (Vec::from_iter(expected), 2 + 4499 * 30));
+    for (end, message) in [
+        ("1;Total;2", "line 135002 is a summary"),
+        ("1;7;2", "line 2, column \"note\""),
+        ("1;;x", "line 135002, column \"b\""),
+    ] {
+        let error = open(end).unwrap_err().to_string();
+        assert!(error.contains(message), "{end} gave {error}");
+    }
 }
 
 #[test]

@@ -94,12 +94,13 @@ fn method(name: &str) -> Result<Method, Error> {
 
 /// The models' names, if the file has any, and their covariance.
 fn read(path: &Path, args: &Args) -> Result<(Option<Vec<String>>, Covariance)> {
-    let sheet = Sheet::open(path)?;
-    let columns = match args.covariance {
-        Some(_) => row_labels(&sheet, args.costs.len()),
-        None => Some(args.columns.clone()).filter(|columns| !columns.is_empty()),
+    let matrix = if args.covariance.is_some() {
+        let sheet = Sheet::open(path)?;
+        row_labels(&sheet, args.costs.len())
+            .map_or_else(|| sheet.matrix(), |it| sheet.select(&it))?
+    } else {
+        Matrix::open(path, Some(&args.columns[..]).filter(|columns| !columns.is_empty()))?
     };
-    let matrix = columns.map_or_else(|| sheet.matrix(), |it| sheet.select(&it))?;
     let (models, costs) = (matrix.columns.len(), args.costs.len());
     ensure!(
         models == costs,
@@ -109,14 +110,12 @@ fn read(path: &Path, args: &Args) -> Result<(Option<Vec<String>>, Covariance)> {
     if args.covariance.is_some() {
         return Ok((matrix.names.clone(), Covariance::new(&matrix.rows())?));
     }
-    let Matrix { names, columns: outputs } = matrix;
-    let samples = sheet.row_count();
+    let Matrix { names, columns: outputs, last_line } = matrix;
+    let samples = outputs[0].len();
     ensure!(
         !outputs.iter().all(|column| ends_in_its_sum(column)),
-        "line {} is the sum of the rows above it, not a sample; delete it",
-        sheet.line(samples - 1)
+        "line {last_line} is the sum of the rows above it, not a sample; delete it"
     );
-    drop(sheet);
     Ok((names, Pilot::from_outputs(outputs, samples, &args.costs)?.covariance(0)))
 }
 

@@ -26,6 +26,13 @@ pub trait Runner: Sync {
     /// [`Error::Runner`](crate::Error::Runner).
     fn prepare(&self, requests: &[Request]) -> Result<()>;
 
+    /// The first sample of a prepared request that the runner gave up because the budget ran out, as
+    /// it can where runs fail or are slow. The study then ends with the samples before it. If it
+    /// cannot do without that one, it fetches it all the same, and the runner returns an error.
+    fn given_up(&self, _request: &Request) -> Option<u64> {
+        None
+    }
+
     /// The number of outputs of each run. It is asked for after the first round is prepared.
     fn outputs(&self) -> usize;
 

@@ -40,6 +40,8 @@ pub(super) struct Job<'a> {
     /// Why the latest ideal plan has no use for some models.
     left_out: Vec<LeftOut>,
     measures_costs: bool,
+    /// Whether the runner's own account of the budget has run out.
+    is_cut: bool,
     /// Whether models may still join.
     pub(super) may_grow: bool,
     /// What has been spent on other things than these samples, in high-fidelity runs.
@@ -110,6 +112,7 @@ impl<'a> Job<'a> {
             rounds: 0,
             left_out,
             measures_costs: false,
+            is_cut: false,
             may_grow: false,
             other_runs: 0.0,
         };
@@ -168,7 +171,7 @@ impl<'a> Job<'a> {
             }
         }
         let checks = self.samples.unchecked().into_iter().take(checks).collect();
-        round::run(source, &mut self.samples, &counts, checks, self.study.progress)?;
+        self.is_cut |= round::run(source, &mut self.samples, &counts, checks, self.study.progress)?;
         for model in self.samples.pilot.piloted().iter().filter(|_| self.measures_costs) {
             let has_run = wanted.iter().any(|(models, ..)| models.contains(model));
             if has_run {
@@ -194,7 +197,8 @@ impl<'a> Job<'a> {
     /// What is left of the budget after so many further high-fidelity runs.
     pub(super) fn left(&self, runs: usize) -> f64 {
         let budget = self.goal.budget().map_or(f64::INFINITY, |budget| budget * BUDGET_SLACK);
-        budget - self.spent() - runs as f64 * self.samples.pilot.costs()[0]
+        let left = if self.is_cut { 0.0 } else { budget - self.spent() };
+        left - runs as f64 * self.samples.pilot.costs()[0]
     }
 
     pub(super) fn affordable_checks(&self) -> usize {

@@ -26,13 +26,14 @@ struct Round<'a> {
 }
 
 /// Brings each series up to its count, and runs the high-fidelity model at some suspects' inputs.
+/// Returns whether the runner gave up any of that.
 pub(super) fn run(
     source: &Source,
     samples: &mut Samples,
     counts: &[u64],
     checks: Vec<(usize, Suspect)>,
     progress: Option<Progress>,
-) -> Result<()> {
+) -> Result<bool> {
     let missing = Vec::from_iter(samples.series.iter().zip(counts).map(|(s, &n)| s.samples()..n));
     let check =
         |it: &Suspect| Request { model: 0, stream: it.stream, indices: it.index..it.index + 1 };
@@ -42,7 +43,13 @@ pub(super) fn run(
     let mut checked = Vec::from_iter(checks.iter().map(|(_, suspect)| check(suspect)));
     checked.sort_by_key(|request| (request.stream, request.indices.start));
     checked.dedup();
-    source.prepare(&Vec::from_iter(requests.chain(checked.clone())))?;
+    let requests = Vec::from_iter(requests.chain(checked.clone()));
+    source.prepare(&requests)?;
+    let is_cut = requests.iter().any(|request| source.runner.given_up(request).is_some());
+    checked.retain(|request| source.runner.given_up(request).is_none());
+    let missing =
+        Vec::from_iter(each().map(|(s, all)| source.available(&s.models, s.stream, all.clone())));
+    let each = || samples.series.iter().zip(&missing);
     let (outputs, expected) = (source.runner.outputs(), samples.outputs());
     require!(
         outputs == expected,
@@ -83,7 +90,7 @@ pub(super) fn run(
         samples.series[place].tallies[tally].merge(added?);
     }
     samples.review();
-    Ok(())
+    Ok(is_cut)
 }
 
 fn cost(samples: &Samples, series: &Series, count: u64) -> f64 {

@@ -83,6 +83,19 @@ impl<'a> Source<'a> {
         streams.flat_map(|stream| models.iter().map(move |&model| request(model, stream))).collect()
     }
 
+    /// The first of some prepared samples of a group, up to one that the runner has given up.
+    pub(super) fn available(
+        &self,
+        models: &[usize],
+        stream: Stream,
+        all: Range<u64>,
+    ) -> Range<u64> {
+        let requests = self.requests(models, stream, all.clone());
+        let end = requests.iter().filter_map(|request| self.runner.given_up(request)).min();
+        let fewest = crate::plan::Planner::default().min_samples;
+        all.start..end.map_or(all.end, |end| end.max(fewest).min(all.end))
+    }
+
     /// The same source for runs that have been announced already.
     pub(super) fn announced(&self) -> Self {
         Self { models: self.models.clone(), is_announced: true, ..*self }

@@ -158,15 +158,19 @@ impl Job<'_> {
         };
         let wanted =
             Vec::from_iter(counts.iter().map(|&(group, n)| (group, stream.of_group(group), n)));
+
+        let requests = |&(group, stream, n): &(ModelSet, Stream, u64)| {
+            source.requests(&Vec::from_iter(group.iter()), stream, 0..n)
+        };
+        source.prepare(&Vec::from_iter(wanted.iter().flat_map(requests)))?;
+        let counts = Vec::from_iter(wanted.iter().map(|&(group, stream, n)| {
+            (group, source.available(&Vec::from_iter(group.iter()), stream, 0..n).end)
+        }));
         let spent = self.spent() / costs[0];
         self.charge(
             counts.iter().flat_map(|&(group, n)| group.iter().map(move |m| (m, n))),
             shifting,
         );
-        let requests = |&(group, stream, n): &(ModelSet, Stream, u64)| {
-            source.requests(&Vec::from_iter(group.iter()), stream, 0..n)
-        };
-        source.prepare(&Vec::from_iter(wanted.iter().flat_map(requests)))?;
 
         let (announced, (group, stream, count)) = (source.announced(), wanted[0]);
         let mut pilot =

@@ -4,6 +4,7 @@
 
 mod commands;
 mod interrupt;
+mod own_output;
 mod progress;
 mod terminal;
 

@@ -1,7 +1,7 @@
 //! Messages and questions on standard error.
 
 use std::fmt::Display;
-use std::fs::Metadata;
+
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::sync::atomic::Ordering;
 
@@ -54,21 +54,4 @@ fn ask(question: &str) -> Option<bool> {
         "n" | "no" => Some(false),
         _ => None,
     }
-}
-
-/// The files behind standard output and standard error.
-#[cfg(unix)]
-pub(crate) fn own_output() -> Vec<Metadata> {
-    use std::os::fd::AsFd;
-    let streams =
-        [std::io::stdout().as_fd().try_clone_to_owned(), stderr().as_fd().try_clone_to_owned()];
-    streams
-        .into_iter()
-        .filter_map(|stream| std::fs::File::from(stream.ok()?).metadata().ok())
-        .collect()
-}
-
-#[cfg(not(unix))]
-pub(crate) fn own_output() -> Vec<Metadata> {
-    Vec::new()
 }

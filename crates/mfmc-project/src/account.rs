@@ -1,18 +1,25 @@
 //! What the store has paid for, and whether the budget allows more.
 
+use std::collections::HashMap;
+
 use mfmc::{Paid, Request, Stream};
+use report::number;
 use serde::{Deserialize, Serialize};
 
-use crate::session::Session;
-use crate::store::{Attempt, Ledger, Records, Tally, Version};
-use crate::{Error, Event, Result};
+use crate::ranges::Ranges;
+use crate::schedule::{Round, Wanted};
+use crate::session::{Model, Session};
+use crate::store::{Attempt, Ledger, Records, SeriesId, Tally, Version};
+use crate::{Change, Error, Event, Result};
 
-/// The part of the budget that further attempts at failed samples may cost on top of it, unasked.
-/// Taking them out of the plan would let a passing fault change the estimates.
-const FAILURE_ALLOWANCE: f64 = 0.25;
-
-/// The part of the budget that unused runs may take from a study, unasked.
+/// The part of the budget that unused or failed runs may take from a study, unasked.
 const MOST_WASTE: f64 = 0.5;
+
+/// The part that finished runs may take which come after one that the budget did not last for.
+const MOST_STRANDED: f64 = 0.1;
+
+/// Sums of the same costs in another order differ by this part.
+const ROUNDING: f64 = 1e-9;
 
 const AFRESH: &str = "A study with another goal searches for its rare events afresh";
 
@@ -33,9 +40,7 @@ pub struct Spending {
 
 impl Spending {
     pub(crate) fn new(session: &Session, records: &Records) -> Self {
-        let sum = |part: fn(&Ledger) -> Tally| -> f64 {
-            records.versions.values().map(|it| cost(it, part(&it.work))).sum::<f64>() + 0.0
-        };
+        let sum = |part| sum(records, part);
         let is_current = |version: &String| session.models.iter().any(|it| it.version == *version);
         let old = records
             .series
@@ -49,7 +54,7 @@ impl Spending {
             earlier: earlier.min(all) + 0.0,
             timing: sum(|work| work.timing),
             checks: sum(|work| work.checks),
-            failures: sum(|work| work.failures) + sum(|work| work.lost),
+            failures: setbacks(records) + sum(|work| work.interrupted),
         }
     }
 
@@ -63,23 +68,42 @@ fn cost(version: &Version, tally: Tally) -> f64 {
     version.cost.map_or(tally.seconds, |cost| cost * tally.runs as f64)
 }
 
+fn sum(records: &Records, part: fn(&Ledger) -> Tally) -> f64 {
+    records.versions.values().map(|it| cost(it, part(&it.work))).sum::<f64>() + 0.0
+}
+
+/// The cost of the runs that failed or were lost, but for those that the user cut short.
+pub(crate) fn setbacks(records: &Records) -> f64 {
+    sum(records, |work| work.failures) + sum(records, |work| work.lost)
+}
+
+/// All that counts towards the budget.
+pub(crate) fn charged(records: &Records) -> f64 {
+    sum(records, |work| work.samples) + setbacks(records) - records.general().written_off
+}
+
+/// The most that may be [`charged`].
+pub(crate) fn limit(session: &Session, attempt: &Attempt) -> f64 {
+    let budget = session.study.aim.budget.filter(|_| !attempt.has_no_limit);
+    budget.map_or(f64::INFINITY, |budget| budget * (1.0 + ROUNDING))
+}
+
 /// What a stored sample of a version has cost.
 fn price(version: &Version) -> f64 {
     cost(version, version.work.samples) / version.work.samples.runs.max(1) as f64
 }
 
-/// Begins a study on the samples so far. Those that it cannot use come out of its budget, unless
-/// the user agrees to pay for them on top of it.
+/// Begins a study on the samples so far. Those that it cannot use, and the failures so far, come
+/// out of its budget, unless the user agrees to pay for them on top of it.
 pub(crate) fn begin(session: &Session, records: &mut Records) -> Result<Attempt> {
     let (paid, used) = already_paid(session, records);
-    let spending = Spending::new(session, records);
-    let all = spending.samples + spending.earlier;
-    // Sums of the same costs in another order differ by rounding.
-    let unused = Some(all - used).filter(|&unused| unused > 1e-9 * all).unwrap_or(0.0);
+    let all = sum(records, |work| work.samples) + setbacks(records);
+    let unused = Some(all - used).filter(|&unused| unused > ROUNDING * all).unwrap_or(0.0);
     let may_overspend = session.options.agrees_to_overspend();
     let written_off = &mut records.edit_general().written_off;
     *written_off = if may_overspend { unused } else { written_off.min(unused) };
-    let wasted = Some(unused - *written_off).filter(|&wasted| wasted > 1e-9 * all).unwrap_or(0.0);
+    let wasted =
+        Some(unused - *written_off).filter(|&wasted| wasted > ROUNDING * all).unwrap_or(0.0);
     if session.study.aim.budget.is_some_and(|budget| wasted > MOST_WASTE * budget) {
         return Err(over_budget(session, records, wasted));
     }
@@ -139,63 +163,200 @@ fn already_paid(session: &Session, records: &Records) -> (Paid, f64) {
     (paid, used)
 }
 
-/// Refuses so many `runs` of each model if they would take the stored samples past the budget.
-/// Measured costs are known only afterwards, so the plan alone holds their part of it.
+/// Refuses so many `runs` of each model if they would take the stored samples past the budget, or
+/// if it does not last for those that are run by hand. The schedule holds the others to it.
 pub(crate) fn check_round(
     session: &Session,
     records: &Records,
     attempt: &Attempt,
     runs: &[u64],
 ) -> Result<()> {
-    let each = session.models.iter().zip(runs);
-    let round: f64 =
-        each.filter_map(|(model, &runs)| Some(model.settings.cost? * runs as f64)).sum();
+    let cost_of = |is_counted: fn(&Model) -> bool| -> f64 {
+        let each = session.models.iter().zip(runs).filter(|(model, _)| is_counted(model));
+        each.filter_map(|(model, &runs)| Some(model.settings.cost? * runs as f64)).sum()
+    };
+    let (round, by_hand) = (cost_of(|_| true), cost_of(Model::is_manual));
+    if by_hand > 0.0
+        && setbacks(records) > 0.0
+        && charged(records) + round > limit(session, attempt)
+    {
+        return Err(cannot_finish(session, records, attempt, round));
+    }
     let declared = records.versions.values().filter(|version| version.cost.is_some());
     let stored: f64 = declared.map(|version| cost(version, version.work.samples)).sum();
     let total = stored - records.general().written_off + round;
     match session.study.aim.budget.filter(|_| !attempt.may_overspend) {
-        Some(budget) if round > 0.0 && total > budget * (1.0 + 1e-9) => {
+        Some(budget) if round > 0.0 && total > budget * (1.0 + ROUNDING) => {
             Err(over_budget(session, records, attempt.wasted.max(total - budget)))
         }
         _ => Ok(()),
     }
 }
 
-pub(crate) fn over_budget(session: &Session, records: &Records, wasted: f64) -> Error {
+/// Takes out of a round what the budget did not last for, so that the study ends without it.
+///
+/// # Errors
+/// The question, if that is the pilot, would let damage change the numbers, or leaves much unused.
+pub(crate) fn give_up(
+    session: &Session,
+    records: &mut Records,
+    definition: &String,
+    round: &mut Round,
+    is_pilot: bool,
+) -> Result<()> {
+    // The series of a group are wanted equally far, and end together at the first that one lacks.
+    let (mut given_up, mut ends, mut is_waiting) = (Vec::new(), HashMap::new(), false);
+    for (&id, wanted) in round.iter() {
+        let missing = wanted.samples.without(&records.series[&id].stored);
+        let Some(first) = missing.iter().next().map(|it| it.start) else { continue };
+        if session.models[wanted.model].is_manual() {
+            is_waiting = true;
+            continue;
+        }
+        let end = ends.entry(wanted.samples.end()).or_insert(first);
+        *end = first.min(*end);
+        given_up.push((id, missing));
+    }
+    if given_up.is_empty() {
+        return Ok(());
+    }
+    let attempt = &records.studies[definition];
+    let unused = |(&id, wanted): (&SeriesId, &Wanted)| {
+        let later = wanted.samples.within(*ends.get(&wanted.samples.end())?..u64::MAX);
+        let stored = later.flat_map(|samples| records.series[&id].stored.within(samples));
+        Some(cost_of(records, id, &stored.collect()))
+    };
+    let stranded: f64 = round.iter().filter_map(unused).sum();
+    let is_wasteful = is_waiting || stranded > MOST_STRANDED * limit(session, attempt);
+    if is_pilot || attempt.has_lost_runs || is_wasteful {
+        let rest = given_up.iter().map(|(id, samples)| cost_of(records, *id, samples)).sum();
+        return Err(cannot_finish(session, records, attempt, rest));
+    }
+    for (id, samples) in given_up {
+        round.entry(id).and_modify(|it| it.samples = it.samples.without(&samples));
+        let all = records.studies.edit(definition).given_up.entry(id).or_default();
+        samples.iter().for_each(|range| all.insert(range));
+    }
+    Ok(())
+}
+
+/// The cost of some samples of a series, at the price of its stored ones.
+fn cost_of(records: &Records, series: SeriesId, samples: &Ranges) -> f64 {
+    let version = records.series.get(&series).map(|it| &records.versions[&it.version]);
+    samples.count() as f64 * version.map_or(0.0, |it| it.cost.unwrap_or_else(|| price(it)))
+}
+
+fn cost_given_up(records: &Records, attempt: &Attempt) -> f64 {
+    attempt.given_up.iter().map(|(&id, samples)| cost_of(records, id, samples)).sum()
+}
+
+/// The warning for a study whose plan was cut short by failures. Runs that are slower than they
+/// were measured cut most plans a little, and lose nothing.
+pub(crate) fn shortfall(session: &Session, records: &Records) -> Option<String> {
+    let attempt = records.studies.get(&session.definition())?;
+    (!attempt.given_up.is_empty() && setbacks(records) > 0.0).then(|| {
+        format!(
+            "Runs that failed took a part of the budget, so the study ended before its plan did. \
+             With --overspend it goes on, for at least {} more.",
+            number(cost_given_up(records, attempt), 3)
+        )
+    })
+}
+
+/// The question for a study that cannot do without what it has given up.
+pub(crate) fn ran_out(session: &Session, records: &Records, attempt: &Attempt) -> Error {
+    cannot_finish(session, records, attempt, cost_given_up(records, attempt))
+}
+
+/// The question for a round whose `rest` the budget does not last for.
+fn cannot_finish(session: &Session, records: &Records, attempt: &Attempt, rest: f64) -> Error {
+    let (wasted, cause) = match setbacks(records) {
+        0.0 => (charged(records), "runs that took longer than it allows for"),
+        lost if attempt.has_lost_runs => (lost, "runs that failed or that the damaged store lost"),
+        lost => (lost, "runs that failed or were lost"),
+    };
+    let rest = match rest {
+        0.0 => "Some models have yet to run".to_owned(),
+        rest => format!("The rest of this round costs at least {}", number(rest, 3)),
+    };
+    question(session, records, wasted, format!("{cause}. {rest}."), None)
+}
+
+/// The error of a study that would need a budget of at `least` so much, besides what it has wasted.
+pub(crate) fn too_small(
+    session: &Session,
+    records: &Records,
+    attempt: &Attempt,
+    least: f64,
+) -> Error {
+    let budget = session.study.aim.budget.unwrap_or(f64::INFINITY);
+    let is_edited = session.models.iter().any(|model| model.change.is_some());
+    if attempt.wasted > 0.0 && (is_edited || least <= budget) {
+        return over_budget(session, records, attempt.wasted);
+    }
+    // It is rounded up to four digits, so that the budget that it names is enough.
+    let least = (least + attempt.wasted) * (1.0 - ROUNDING / 1e3);
+    let unit = 10_f64.powf(least.log10().floor() - 3.0);
+    let least = format!("{:.3e}", (least / unit).ceil() * unit).parse().unwrap_or(least);
+    let error = mfmc::Error::BudgetTooSmall { budget, least };
+    if attempt.paid == Paid::default() {
+        return error.into();
+    }
+    Error::Invalid(format!(
+        "{error}. The runs in {} count towards it; to leave them out, choose another --out",
+        session.out.display()
+    ))
+}
+
+fn over_budget(session: &Session, records: &Records, wasted: f64) -> Error {
     let mut changes = session.models.iter().filter_map(|model| model.change.clone());
     let change = changes.next().map(|mut first| {
         first.models.extend(changes.flat_map(|change| change.models));
         first
     });
-    let (budget, spent) =
-        (session.study.aim.budget.unwrap_or_default(), Spending::new(session, records).total());
-    let mut cause = "runs that the study no longer uses.".to_owned();
+    let failed = if setbacks(records) > 0.0 { "failed or that " } else { "" };
+    let mut cause = format!("runs that {failed}the study no longer uses.");
     if has_shifted_runs(session, records) {
         cause += &format!(" {AFRESH}.");
     }
-    Error::OverBudget { budget, spent, wasted, cause, change }
+    if records.series.values().any(|it| it.design != session.design && !it.stored.is_empty()) {
+        cause += " The seed or an input has changed.";
+    }
+    question(session, records, wasted, cause, change)
 }
 
-/// The most that the failures of the present models may cost.
-pub(crate) fn failure_limit(session: &Session, attempt: &Attempt) -> f64 {
-    let budget = session.study.aim.budget.filter(|_| !attempt.has_no_failure_limit);
-    budget.map_or(f64::INFINITY, |budget| FAILURE_ALLOWANCE * budget)
+/// The cost of the present models' failed attempts.
+fn failures(session: &Session, records: &Records) -> f64 {
+    let versions = session.models.iter().map(|model| &records.versions[&model.version]);
+    versions.map(|version| cost(version, version.work.failures)).sum()
 }
 
-/// Stops a run whose failures have passed the limit, and tells of the `latest`.
+/// Stops a run whose failures have taken too much of the `limit`, and tells of the `latest`.
 pub(crate) fn check_failures(
     session: &Session,
     records: &Records,
     limit: f64,
     latest: &str,
 ) -> Result<()> {
-    let versions = session.models.iter().map(|model| &records.versions[&model.version]);
-    let wasted: f64 = versions.map(|version| cost(version, version.work.failures)).sum();
-    if wasted <= limit {
-        return Ok(());
+    match failures(session, records) > MOST_WASTE * limit {
+        true => Err(failed_too_often(session, records, latest)),
+        false => Ok(()),
     }
+}
+
+pub(crate) fn failed_too_often(session: &Session, records: &Records, latest: &str) -> Error {
     let cause = format!("attempts that failed. In the latest, {latest}");
+    question(session, records, failures(session, records), cause, None)
+}
+
+fn question(
+    session: &Session,
+    records: &Records,
+    wasted: f64,
+    cause: String,
+    change: Option<Change>,
+) -> Error {
     let (budget, spent) =
         (session.study.aim.budget.unwrap_or_default(), Spending::new(session, records).total());
-    Err(Error::OverBudget { budget, spent, wasted, cause, change: None })
+    Error::OverBudget { budget, spent, wasted, cause, change }
 }

@@ -116,7 +116,10 @@ pub enum Error {
     #[error("{0}")]
     Slurm(String),
     /// The [`Cancel`](crate::Cancel) token was raised.
-    #[error("interrupted; every finished run is kept, and the same command resumes the study")]
+    #[error(
+        "interrupted; every finished run is kept, and the same command resumes the study. It \
+         repeats the runs that were cut short, on top of the budget"
+    )]
     Interrupted,
     /// The estimators refused the study or its outputs.
     #[error(transparent)]

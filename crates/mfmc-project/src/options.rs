@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{Error, Result};
 
-/// All about a run that is not in the study file. None of it changes an estimate.
+/// All about a run that is not in the study file. None of it changes an estimate while the
+/// budget lasts.
 #[derive(Clone, Default)]
 pub struct Options {
     /// The batches to run at once: by default one for each core, or 1 with Dakota or UM-Bridge
@@ -18,7 +19,7 @@ pub struct Options {
     pub rerun: Vec<String>,
     /// Whether the other models' stored runs hold, whatever has changed.
     pub keep_runs: bool,
-    /// Whether what went to unused and failed runs may come on top of the budget.
+    /// Whether what goes to unused, failed and slow runs may come on top of the budget.
     pub overspend: bool,
     /// Stops the run.
     pub cancel: Cancel,

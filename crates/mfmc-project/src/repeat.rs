@@ -115,8 +115,8 @@ pub(crate) fn check(
             (&session.models[model].settings.name, session.describe(stream, witness.sample)?);
         let cause = match are_fresh {
             true => {
-                "Its runs depend on each other: perhaps they share a file outside their own \
-                     folders, which --jobs 1 avoids"
+                "Its runs depend on each other: perhaps they read a file that an earlier run left, \
+                 or share one outside their own folders, which --jobs 1 avoids"
             }
             false => "Something that it uses has changed",
         };

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 
-use mfmc::{Method, ModelInfo, Paid, Plan, Reason, Request, Results, Runner, Stream};
+use mfmc::{Method, ModelInfo, Plan, Reason, Request, Results, Runner, Stream};
 
 use crate::ranges::Ranges;
 use crate::schedule::{self, Round, Wanted};
@@ -39,8 +39,6 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
         return Ok(Reached::Round(round, plan));
     }
     let attempt = store.records.studies.edit(&runner.definition);
-    let is_edited = session.models.iter().any(|model| model.change.is_some());
-    let budget = session.study.aim.budget.unwrap_or(f64::INFINITY);
     match result {
         Ok(results) => {
             attempt.has_ended = true;
@@ -49,17 +47,9 @@ pub(crate) fn advance(session: &Session, store: &mut Store, effort: Effort) -> R
             attempt.std_errors = errors.collect();
             Ok(Reached::Results(Box::new(results), names))
         }
-        Err(mfmc::Error::BudgetTooSmall { least, .. })
-            if attempt.wasted > 0.0 && (is_edited || least <= budget) =>
-        {
-            let wasted = attempt.wasted;
-            Err(account::over_budget(session, &store.records, wasted))
-        }
-        Err(error @ mfmc::Error::BudgetTooSmall { .. }) if attempt.paid != Paid::default() => {
-            Err(Error::Invalid(format!(
-                "{error}. The runs in {} count towards it; to leave them out, choose another --out",
-                session.out.display()
-            )))
+        Err(mfmc::Error::BudgetTooSmall { least, .. }) => {
+            let attempt = attempt.clone();
+            Err(account::too_small(session, &store.records, &attempt, least))
         }
         Err(error) => Err(error.into()),
     }
@@ -81,7 +71,10 @@ fn begin(session: &Session, store: &mut Store) -> Result<String> {
             *records.studies.edit(&definition) = attempt;
         }
     }
-    records.studies.edit(&definition).has_no_failure_limit |= session.options.overspend;
+    if session.options.overspend {
+        let attempt = records.studies.edit(&definition);
+        (attempt.has_no_limit, attempt.given_up) = (true, Default::default());
+    }
     Ok(definition)
 }
 
@@ -184,7 +177,7 @@ impl<'a> StoreRunner<'a> {
     fn complete(&self, requests: &[Request]) -> Result<()> {
         let (session, mut state) = (self.session, self.state());
         let State { store, progress } = &mut *state;
-        let round = self.round(store, progress, requests)?;
+        let mut round = self.round(store, progress, requests)?;
         let is_pilot = progress.plan.is_none();
         let missing = schedule::missing(session, &store.records, &round);
         let attempt = &store.records.studies[&self.definition];
@@ -199,11 +192,10 @@ impl<'a> StoreRunner<'a> {
             if let Some(plan) = progress.plan.as_ref().filter(|_| cost > 0.0) {
                 session.options.send(Event::Forecast { round: cost, plan: plan.cost });
             }
-            let (title, limit) = (
-                if is_pilot { "Pilot" } else { "Sampling" },
-                account::failure_limit(session, attempt),
-            );
+            let (title, limit) =
+                (if is_pilot { "Pilot" } else { "Sampling" }, account::limit(session, attempt));
             schedule::complete(title, session, store, &round, limit)?;
+            account::give_up(session, &mut store.records, &self.definition, &mut round, is_pilot)?;
             repeat::check_fresh_runs(session, store, &missing)?;
         }
         if schedule::missing(session, &store.records, &round).iter().any(|&runs| runs > 0) {
@@ -247,11 +239,22 @@ impl<'a> StoreRunner<'a> {
             let stop = asked.entry(wanted.model).or_default();
             *stop = wanted.samples.end().max(*stop);
         }
+        for (id, samples) in &store.records.studies[&self.definition].given_up {
+            round.entry(*id).and_modify(|it| it.samples = it.samples.without(samples));
+        }
         Ok(round)
     }
 
     fn read(&self, request: &Request, outputs: &mut [f64]) -> Result<()> {
         self.session.options.cancel.check()?;
+        if self.given_up(request).is_some() {
+            let records = &self.state().store.records;
+            return Err(account::ran_out(
+                self.session,
+                records,
+                &records.studies[&self.definition],
+            ));
+        }
         let State { store, progress, .. } = &*self.state();
         let (width, columns) = &progress.selections[&request.model];
         let stored = store
@@ -315,6 +318,13 @@ impl Runner for StoreRunner<'_> {
 
     fn prepare(&self, requests: &[Request]) -> mfmc::Result<()> {
         Ok(self.complete(requests)?)
+    }
+
+    fn given_up(&self, request: &Request) -> Option<u64> {
+        let State { store, progress } = &*self.state();
+        let series = progress.series.get(&(request.model, request.stream))?;
+        let samples = store.records.studies[&self.definition].given_up.get(series)?;
+        samples.within(request.indices.clone()).next().map(|it| it.start)
     }
 
     fn outputs(&self) -> usize {

@@ -94,7 +94,14 @@ impl Session {
         let mut models: Vec<Model> = Vec::new();
         for settings in &study.models {
             let command = settings.command().unwrap_or_default();
-            let named = Named::find(folder, command, &settings.files, &mut rules, &mut hasher)?;
+            let named = Named::find(
+                folder,
+                command,
+                &settings.files,
+                tree.as_ref(),
+                &mut rules,
+                &mut hasher,
+            )?;
             let digests = Vec::from_iter(named.files.iter().map(|(_, digest)| digest.as_str()));
             let mut fingerprint = keys::fingerprint(settings, &digests);
             while models.iter().any(|twin| twin.fingerprint == fingerprint) {

@@ -35,6 +35,8 @@ pub(crate) struct Line {
     /// The intercept, once batches have differed in size.
     start_up: Option<f64>,
     per_row: f64,
+    /// The most times longer than the line that a batch took.
+    slowest: f64,
     mean: f64,
     is_cold: bool,
     /// The most samples in a batch.
@@ -72,9 +74,13 @@ impl Timing {
         // It is held below the shortest batch, so that noise cannot make a model seem free.
         let shortest = calls.iter().map(|call| call.seconds).reduce(f64::min)?;
         let start_up = (spread > 0.0).then(|| intercept.clamp(0.0, 0.95 * shortest));
+        let per_row = (products - rows * start_up.unwrap_or(0.0)) / squares;
+        let pace =
+            |call: &&&Call| call.seconds / (start_up.unwrap_or(0.0) + per_row * call.rows as f64);
         Some(Line {
             start_up,
-            per_row: (products - rows * start_up.unwrap_or(0.0)) / squares,
+            per_row,
+            slowest: calls.iter().map(pace).fold(1.0, f64::max),
             mean: seconds / count,
             is_cold,
             largest: self.0.iter().map(|call| call.rows).max()?,
@@ -91,6 +97,11 @@ impl Line {
     pub(crate) fn cost(self) -> f64 {
         let rows = self.batch_size(0.0, f64::INFINITY).max(self.largest);
         self.per_row + self.start_up.unwrap_or(0.0) / rows as f64
+    }
+
+    /// The seconds of start-up and per sample, at the pace of the slowest batch.
+    pub(crate) fn at_slowest(self) -> (f64, f64) {
+        (self.slowest * self.start_up.unwrap_or(0.0), self.slowest * self.per_row)
     }
 
     /// The samples that fill `at_least` seconds, or more if the start-up calls for it, but never

@@ -1,6 +1,7 @@
 //! Decides which version of each model, and so which stored runs, the study's files now stand for.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use crate::error::some_of;
@@ -66,11 +67,11 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
         fail_is_nan: settings.fail_is_nan,
     };
     let mut changes = Vec::new();
+    let named =
+        LazyCell::new(|| HashSet::<&str>::from_iter(model.named.files.iter().map(|it| &*it.0)));
     if let Some(version) = key.as_ref().map(|key| &records.versions[key]) {
         if model.settings.command().is_some() {
             // The model's own files are those of its fingerprint. It may use another's too.
-            let named =
-                BTreeSet::from_iter(model.named.files.iter().map(|(path, _)| path.as_str()));
             // New values of an empirical input have no runs to doubt.
             let is_new = !records
                 .series
@@ -115,7 +116,7 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
         .expect("some key is free");
     let is_unrun = !records.versions.get(&key).is_some_and(has_runs);
     let change = earlier.last().filter(|_| is_unrun && !is_rerun).map(|last| {
-        let is_own = |path: &str| model.named.files.iter().any(|(own, _)| own == path);
+        let is_own = |path: &str| named.contains(path);
         let files = changed_files(session, records, &records.versions[last], is_own);
         let name = &model.settings.name;
         let sign = match files.is_empty() {
@@ -126,6 +127,7 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
         Change { models: vec![name.clone()], sign }
     });
 
+    drop(named);
     let latest = records.versions.values().map(|version| version.recency).max().unwrap_or(0);
     let version = records.versions.edit(&key);
     (version.name, version.cost) = (model.settings.name.clone(), model.settings.cost);
@@ -193,7 +195,8 @@ fn changed_files(
     version: &Version,
     is_of_interest: impl Fn(&str) -> bool,
 ) -> Vec<String> {
-    let Some(then) = version.listing.as_ref().and_then(|key| records.listings.get(key)) else {
+    let other = version.listing.as_ref().filter(|&key| *key != session.listing);
+    let Some(then) = other.and_then(|key| records.listings.get(key)) else {
         return Vec::new();
     };
     let writes = session.study.models.iter().flat_map(|model| &model.writes);

@@ -122,7 +122,7 @@ impl StudyArgs {
 fn options() -> Options {
     Options {
         events: Some(progress::listener()),
-        own_output: terminal::own_output(),
+        own_output: crate::own_output::files(),
         task_command: crate::PROGRAM.get().map(|words| [&words[..], &["task".into()]].concat()),
         ..Options::default()
     }

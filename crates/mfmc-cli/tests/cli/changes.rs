@@ -31,6 +31,7 @@ from pkg import (
 import outer
 x = [float(line) for line in sys.stdin.readlines()[1:]]
 names = ["deck.in", "mesh.dat", "data/table.csv", ".env", ".config/a", "link", "a.out", "p.toml"]
+names += ["mesh.e100"]
 names += glob.glob("extra*") + glob.glob("listed/*.dat") + glob.glob("optional.dat")
 rare = sum(float(open(name).read().split("=")[-1]) for name in names if "extra" not in name)
 rare += inner.value + importlib.import_module("late").value + float(sys.argv[2]) + 1
@@ -40,7 +41,7 @@ print("y", *(v**3 + always + rare * (0.3 < v < 0.7) / 100 for v in x), sep="\n")
 open("listed/solver.log", "a").write("done\n")
 END
 mkdir listed
-for name in deck.in mesh.dat data/table.csv .env .config/a a.out optional.dat listed/a.dat \
+for name in deck.in mesh.e100 mesh.dat data/table.csv .env .config/a a.out optional.dat listed/a.dat \
     ../library/table.dat ../library/linked.dat ../library/other.dat ../server.log; do echo 1 >$name; done
 for name in pkg/inner.py late.py ../library/outer.py p.toml; do echo 'value = 1' >$name; done
 echo 3 >../library/other.dat
@@ -49,7 +50,7 @@ printf '#!/bin/sh\necho 1\n' >bin/helper && chmod +x bin/helper
 ln -s ../library/linked.dat link
 "#;
 
-const EDITS: [&str; 34] = [
+const EDITS: [&str; 35] = [
     "sed -i 's/\"$1\"/2/' run.sh",
     "sed -i 's/v\\*\\*3/v**4/' model.py",
     "sed -i 's/0.3 < v/0.2 < v/' model.py",
@@ -63,6 +64,7 @@ const EDITS: [&str; 34] = [
     "echo 2 >.env",
     "echo 2 >.config/a",
     "echo 2 >a.out",
+    "echo 2 >mesh.e100",
     "echo 2 >listed/a.dat",
     "echo 2 >listed/b.dat",
     "rm listed/a.dat",
@@ -163,14 +165,14 @@ fn with_no_edit_a_rerun_makes_one_run_of_each_model_and_the_other_commands_none(
     let folder = Folder::powers("", "");
     folder.shell(
         "sed s/60/70/ study.toml >other.toml && mkdir .git && echo 1 | tee .git/HEAD slurm-7.out \
-         nohup.out job.o1234 run.log power.py~ && $MFMC run study.toml --json >first.json 2>said.txt",
+         nohup.out job.o1234 job.e1234 run.log power.py~ && $MFMC run study.toml --json >first.json 2>said.txt",
     );
     let (first, before) = (
         folder.read("first.json").parse::<Value>().unwrap(),
         ["5", "4"].map(|it| folder.calls(it)),
     );
     folder.shell(
-        "echo 2 | tee .git/HEAD slurm-7.out nohup.out job.o1234 run.log power.py~ first.json \
+        "echo 2 | tee .git/HEAD slurm-7.out nohup.out job.o1234 job.e1234 run.log power.py~ first.json \
          said.txt new.txt && sed -i s/70/80/ other.toml && touch power.py driver.py",
     );
     assert_eq!(folder.json("report study.toml"), first);
@@ -231,13 +233,45 @@ fn fixed_file_names_give_the_numbers_of_one_job_in_parallel() {
 }
 
 #[test]
+fn drivers_side_by_side_share_no_scratch_file() {
+    let folder = Folder::new();
+    folder.write(
+        "driver.sh",
+        r#"awk '$2 == "x" { print $1 }' "$1" >scratch.txt; sleep 0.02; cp scratch.txt "$2""#,
+    );
+    let study = r#"budget = 16
+input = [{ name = "x", distribution = "uniform", lower = 0, upper = 1 }]
+model = [{ name = "m", dakota = ["sh", "driver.sh"], cost = 1 }]"#;
+    folder.write("study.toml", study);
+    assert_eq!(folder.json("run study.toml --jobs 4"), folder.json("run study.toml --out alone"));
+}
+
+#[test]
+fn a_model_that_reads_what_its_earlier_runs_left_is_noticed() {
+    let folder = Folder::powers("", "");
+    let restart =
+        "y = float(x) ** float(power) * Path('restart').exists()\n    Path('restart').touch()";
+    let script = folder.read("power.py").replace("y = float(x) ** float(power)", restart);
+    folder.write("power.py", &script);
+    folder.fail("run study.toml --jobs 1", &["a file that an earlier run left"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_passes_through_tee_is_no_change() {
+    let folder = Folder::powers("", "");
+    folder.shell("for run in 1 2; do $MFMC run study.toml 2>&1 | tee said.txt; grep 'The report' said.txt; done");
+    folder.run();
+}
+
+#[test]
 fn a_write_to_what_is_too_large_to_copy_is_noticed() {
     let folder = scratch_study("named.txt");
     folder.shell("cd deep && seq 2100 | xargs touch");
     folder.fail("run study.toml --jobs 4", &["deep", "`writes`"]);
     folder.edit("cost = 1", "cost = 1, writes = [\"deep/old.txt\"]");
     assert_eq!(
-        estimates(&folder.json("run study.toml --jobs 2")),
+        estimates(&folder.json("run study.toml --jobs 2 --overspend")),
         estimates(&scratch_study("named.txt").json("run study.toml --jobs 1"))
     );
 }

@@ -45,11 +45,16 @@ fn two_hundred_kinds_of_damage_change_no_number_unnoticed() {
             _ => store.truncate(place),
         }
         fs::write(folder.path(STORE), store).unwrap();
-        let output = folder.start("run study.toml --json --keep-runs").wait_with_output().unwrap();
+        let run =
+            "run study.toml --json --keep-runs".to_owned() + ["", " --overspend"][trial / 8 % 2];
+        let output = folder.start(&run).wait_with_output().unwrap();
         let errors = String::from_utf8_lossy(&output.stderr);
         if output.status.success() {
             let results = serde_json::from_slice(&output.stdout).unwrap();
             assert_eq!(estimates(&results), expected, "trial {trial}: {errors}");
+            mended += 1;
+        } else if errors.contains("that the damaged store lost") {
+            assert_eq!(estimates(&folder.json("run study.toml --keep-runs --overspend")), expected);
             mended += 1;
         } else {
             assert!(
@@ -74,6 +79,8 @@ fn a_batch_with_other_outputs_or_under_another_key_is_named_and_run_again() {
         let output = folder.start("run study.toml --json").wait_with_output().unwrap();
         let errors = String::from_utf8_lossy(&output.stderr);
         assert!(errors.contains("damaged") && errors.contains("of model \"fine\""), "{errors}");
-        assert_eq!(estimates(&serde_json::from_slice(&output.stdout).unwrap()), expected);
+        // The budget is spent, so running them again needs the user's word.
+        assert!(!output.status.success() && errors.contains("--overspend"), "{errors}");
+        assert_eq!(estimates(&folder.json("run study.toml --overspend")), expected);
     }
 }

@@ -102,11 +102,13 @@ fn a_cheap_model_may_diverge() {
 }
 
 #[test]
-fn a_passing_fault_changes_no_number() {
-    assert_eq!(
-        estimates(&Folder::powers("flaky", "flaky").run()),
-        estimates(&Folder::powers("", "").run())
-    );
+fn a_passing_fault_changes_no_number_where_the_budget_allows() {
+    let [flaky, sound] = ["flaky", ""].map(|fault| {
+        let folder = Folder::powers(fault, fault);
+        folder.edit("budget = 60", "budget = 600\nrmse = 0.001");
+        estimates(&folder.run())
+    });
+    assert_eq!(flaky, sound);
 }
 
 #[test]

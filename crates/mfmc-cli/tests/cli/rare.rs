@@ -44,7 +44,8 @@ fn a_rare_event_is_found_and_replayed_and_an_extension_says_why_it_costs_more() 
 
 #[test]
 fn a_failure_at_a_shifted_point_ends_the_search_and_not_the_study() {
-    let [nan, crash] = ["nan", "crash"].map(|fault| tail(fault).run());
+    let [nan, crash] =
+        ["nan", "crash"].map(|fault| tail(fault).json("run study.toml --jobs 2 --overspend"));
     assert_eq!(estimates(&nan), estimates(&crash));
     assert!(nan["rare_events"] == "model-failed" && nan["failure"].is_null(), "{nan}");
     assert!(nan["warnings"].to_string().contains("shifted towards a rare event"));

@@ -54,6 +54,8 @@ fn cluster(states: &str) -> Folder {
 fn the_cluster_s_faults_are_not_the_model_s() {
     let folder = cluster("PREEMPTED None\nNODE_FAIL None\n");
     let results = folder.json("run study.toml --keep-runs");
+    // Tasks that never started have cost nothing.
+    assert_eq!(results["spent"], 20.0);
     folder.edit("\"slurm\"", "\"local\"");
     assert_eq!(estimates(&results), estimates(&folder.json("run study.toml --out local")));
 

@@ -14,6 +14,8 @@ use crate::store::SeriesId;
 pub(crate) struct Batch {
     pub(crate) parts: Vec<Part>,
     pub(crate) purpose: Purpose,
+    /// Whether its samples have been out before, so that later ones may be finished.
+    pub(crate) is_retry: bool,
     /// How often a batch of one sample has failed.
     pub(crate) failures: u32,
     /// How many of those failures came since its model last gave outputs.

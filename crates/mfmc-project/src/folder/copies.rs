@@ -111,9 +111,7 @@ impl Copies {
                 {
                     bytes += size;
                     copy_file(&child.path, &child.metadata, &place)?;
-                    if child.is_tracked
-                        && stamp(&fs::metadata(&child.path)?) != stamp(&child.metadata)
-                    {
+                    if child.is_tracked && stamp(&fs::metadata(&child.path)?) != child.stamp {
                         let path = child.path.display();
                         return Err(io::Error::other(format!(
                             "{path} has just changed; run again"

@@ -68,29 +68,42 @@ impl<'a> Hasher<'a> {
 
     /// The bytes in a tree that have yet to be read.
     pub(crate) fn unread(&self, tree: &Tree) -> u64 {
-        let unread = tree.tracked().filter(|it| !self.known.contains_key(&stamp(&it.metadata)));
+        let unread = tree.tracked().filter(|it| !self.known.contains_key(&it.stamp));
         unread.map(|it| it.metadata.len()).sum()
     }
 
     pub(crate) fn add_tree(&mut self, tree: &Tree) -> Result<()> {
-        tree.tracked().try_for_each(|file| self.add(file).map(drop))
+        let files = tree.tracked().map(|file| Ok((self.path(file), self.entry(file)?)));
+        // Paths that come nearly in order make a map far sooner together than one by one.
+        let mut files = files.collect::<Result<_>>()?;
+        self.listing.0.append(&mut files);
+        Ok(())
     }
 
     /// Lists a file, and returns its path as listed with its digest, unless it is a study file.
     pub(super) fn add(&mut self, file: &Tree) -> Result<Option<(String, String)>> {
-        let path = file.path.strip_prefix(self.folder).unwrap_or(&file.path).to_string_lossy();
-        if !self.listing.0.contains_key(&*path) {
-            let stamp = stamp(&file.metadata);
-            let digest = match self.known.get(&stamp) {
-                Some(&digest) => digest.to_owned(),
-                // A model cannot read such a file either.
-                None => self.digest(file).unwrap_or_else(|error| error.kind().to_string()),
-            };
-            self.cancel.check()?;
-            self.listing.0.insert(path.to_string(), Entry(stamp, digest));
-        }
-        let Entry(_, digest) = &self.listing.0[&*path];
-        Ok((digest != STUDY).then(|| (path.to_string(), digest.clone())))
+        let path = self.path(file);
+        let Entry(_, digest) = match self.listing.0.get(&path) {
+            Some(entry) => entry,
+            None => {
+                let entry = self.entry(file)?;
+                self.listing.0.entry(path.clone()).or_insert(entry)
+            }
+        };
+        Ok((digest != STUDY).then(|| (path, digest.clone())))
+    }
+
+    fn path(&self, file: &Tree) -> String {
+        file.path.strip_prefix(self.folder).unwrap_or(&file.path).to_string_lossy().into_owned()
+    }
+
+    fn entry(&self, file: &Tree) -> Result<Entry> {
+        let digest = match self.known.get(&file.stamp) {
+            Some(&digest) => digest.to_owned(),
+            // A model cannot read such a file either.
+            None => self.digest(file).unwrap_or_else(|error| error.kind().to_string()),
+        };
+        self.cancel.check().map(|()| Entry(file.stamp, digest))
     }
 
     fn digest(&self, file: &Tree) -> io::Result<String> {

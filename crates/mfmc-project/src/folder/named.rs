@@ -1,6 +1,6 @@
 //! The files that a model names, in its command or in `files`. An edit to one makes a new model.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::tree::is_log_or_backup;
@@ -24,10 +24,12 @@ pub(crate) struct Named {
 }
 
 impl Named {
+    /// A listed folder is taken from the study's, if that has been `walked`.
     pub(crate) fn find(
         folder: &Path,
         command: &[String],
         listed: &[PathBuf],
+        walked: Option<&Tree>,
         rules: &mut Rules<'_>,
         hasher: &mut Hasher<'_>,
     ) -> Result<Self> {
@@ -40,11 +42,20 @@ impl Named {
                 trees.push(Tree::walk(&path, rules)?);
             }
         }
+        let known = |path: &PathBuf| walked?.folder_at(&folder.join(path));
+        let mut others = Vec::new();
         for path in listed {
-            trees.push(Tree::walk(&folder.join(path), rules)?);
+            others.push(
+                known(path).is_none().then(|| Tree::walk(&folder.join(path), rules)).transpose()?,
+            );
         }
-        let mut seen = BTreeSet::new();
-        for file in trees.iter().flat_map(Tree::tracked).filter(|file| seen.insert(&file.path)) {
+        let listed = listed
+            .iter()
+            .zip(&others)
+            .filter_map(|(path, other)| other.as_ref().or_else(|| known(path)));
+        let files = trees.iter().chain(listed);
+        let mut seen = HashSet::new();
+        for file in files.flat_map(Tree::tracked).filter(|file| seen.insert(&file.path)) {
             let Some((path, digest)) = hasher.add(file)? else { continue };
             if Path::new(&path).is_absolute() || path.starts_with("..") {
                 named.guard.watch(file);
@@ -72,7 +83,8 @@ fn named_by(command: &[String], folder: &Path) -> Vec<PathBuf> {
     paths.retain(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let unnumbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        !INTERPRETERS.contains(&unnumbered) && !is_log_or_backup(&name)
+        !INTERPRETERS.contains(&unnumbered)
+            && !is_log_or_backup(&name, |other| path.with_file_name(other).exists())
     });
     paths
 }

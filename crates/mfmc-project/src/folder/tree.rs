@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::listing::stamp;
 use super::{SLURM, WORK};
 use crate::output::Written;
 use crate::store::FILE_NAME;
@@ -40,6 +41,7 @@ pub(crate) struct Tree {
     pub(super) path: PathBuf,
     /// Of the file that a link leads to, if it leads to one.
     pub(super) metadata: Metadata,
+    pub(super) stamp: u64,
     pub(super) is_link: bool,
     /// Whether a change to it counts.
     pub(super) is_tracked: bool,
@@ -70,6 +72,7 @@ impl Tree {
         let metadata = fs::metadata(path).map_err(Error::io("read", path))?;
         let mut root = Self {
             path: path.into(),
+            stamp: stamp(&metadata),
             metadata,
             is_link: false,
             is_tracked: true,
@@ -91,19 +94,22 @@ impl Tree {
             return Ok(());
         }
         // What cannot be read or has just gone is no part of a model either.
-        let mut entries = Vec::from_iter(fs::read_dir(&self.path).into_iter().flatten().flatten());
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        let entries = fs::read_dir(&self.path).into_iter().flatten().flatten();
+        let mut entries = Vec::from_iter(entries.map(|entry| (entry.file_name(), entry)));
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         walk.count += entries.len();
         if walk.count > MAX_ENTRIES {
             let problem =
                 format!("it has over {MAX_ENTRIES} files; give the study a folder of its own");
             return Err(io::Error::other(problem));
         }
-        let has_store = entries.iter().any(|entry| entry.file_name() == FILE_NAME);
+        let has =
+            |name: &str| entries.binary_search_by(|it| it.0.as_os_str().cmp(name.as_ref())).is_ok();
+        let has_store = has(FILE_NAME);
         let written = if has_store { Written::read(&self.path) } else { Written::default() };
-        for entry in entries {
-            let (path, name) = (entry.path(), entry.file_name());
-            let name = name.to_string_lossy();
+        self.children.reserve_exact(entries.len());
+        for (name, entry) in &entries {
+            let (path, name) = (entry.path(), name.to_string_lossy());
             let is_array = name.starts_with("mfmc-")
                 && self.path.ends_with(SLURM)
                 && self.path.with_file_name(FILE_NAME).exists();
@@ -124,12 +130,25 @@ impl Tree {
             let is_tracked = self.is_tracked
                 && !rules.ignored.contains(&path)
                 && !written.has(&name)
-                && (metadata.is_dir() || !is_log_or_backup(&name));
-            let mut child = Self { path, metadata, is_link, is_tracked, children: Vec::new() };
+                && (metadata.is_dir() || !is_log_or_backup(&name, has));
+            let stamp = stamp(&metadata);
+            let mut child =
+                Self { path, metadata, stamp, is_link, is_tracked, children: Vec::new() };
             child.fill(rules, walk, is_linked || is_link)?;
             self.children.push(child);
         }
         Ok(())
+    }
+
+    /// The folder at a path within it, if the walk has seen all of it and no rule has hidden it.
+    pub(super) fn folder_at(&self, path: &Path) -> Option<&Self> {
+        let mut tree = self;
+        for name in path.strip_prefix(&self.path).ok()? {
+            tree = tree.children.iter().find(|child| child.path.file_name() == Some(name))?;
+        }
+        let has_links = || tree.all().any(|it| it.is_link && !it.metadata.is_file());
+        (tree.is_folder() && tree.is_tracked && !tree.is_version_control() && !has_links())
+            .then_some(tree)
     }
 
     pub(super) fn is_folder(&self) -> bool {
@@ -170,14 +189,20 @@ fn is_result(name: &str) -> bool {
 }
 
 /// Whether a file is a log, that of a batch system, or what an editor or a desktop leaves about.
-pub(super) fn is_log_or_backup(name: &str) -> bool {
+/// `has` tells whether another file lies beside it.
+pub(super) fn is_log_or_backup(name: &str, has: impl Fn(&str) -> bool) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let is_job_id = |text: &str| text.len() > 2 && text.bytes().all(|byte| byte.is_ascii_digit());
     match extension {
         "log" | "swp" | "DS_Store" => true,
         "out" | "err" => stem == "nohup" || stem.starts_with("slurm-"),
-        // PBS and Grid Engine write NAME.o1234 and NAME.e1234.
-        _ => name.ends_with('~') || extension.strip_prefix(['o', 'e']).is_some_and(is_job_id),
+        _ if name.ends_with('~') => true,
+        // PBS and Grid Engine write NAME.o1234, and perhaps NAME.e1234. Meshes have such names too.
+        _ => match extension.split_at_checked(1) {
+            Some(("o", id)) => is_job_id(id),
+            Some(("e", id)) => is_job_id(id) && has(&format!("{stem}.o{id}")),
+            _ => false,
+        },
     }
 }
 

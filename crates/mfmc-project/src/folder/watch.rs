@@ -21,12 +21,10 @@ pub(crate) struct Watch(Vec<(PathBuf, u64, u64, Vec<u8>)>);
 impl Watch {
     /// Watches what is new or has changed since a folder was walked.
     pub(crate) fn since(earlier: &Tree, rules: &mut Rules<'_>) -> Result<Self> {
-        let known: HashSet<u64> = earlier.all().map(|it| stamp(&it.metadata)).collect();
+        let known: HashSet<u64> = earlier.all().map(|it| it.stamp).collect();
         let now = Tree::walk(&earlier.path, rules)?;
-        let changed =
-            now.all().filter(|it| it.metadata.is_file() && !known.contains(&stamp(&it.metadata)));
-        let entry =
-            |it: &Tree| (it.path.clone(), stamp(&it.metadata), it.metadata.len(), head(&it.path));
+        let changed = now.all().filter(|it| it.metadata.is_file() && !known.contains(&it.stamp));
+        let entry = |it: &Tree| (it.path.clone(), it.stamp, it.metadata.len(), head(&it.path));
         Ok(Self(changed.map(entry).collect()))
     }
 

@@ -29,6 +29,7 @@ impl Stored<'_> {
         let mut summary = Summary::new(&session.study, results, self.names);
         summary.spending = Spending::new(session, records);
         summary.spent = summary.spending.total();
+        summary.warnings.extend(crate::account::shortfall(session, records));
         if session.models.iter().any(|model| records.versions[&model.version].is_unclaimed) {
             let doubt = "These runs are from release 0.1.0, and may be of an earlier version of a \
                          model. `mfmc run` checks them.";

@@ -216,8 +216,9 @@ impl Summary {
         {
             if *failures > 0 {
                 doubts.push(format!(
-                    "Model {name:?} gave NaN or infinity in {failures} of {evaluations} runs. Its \
-                     pilot median stood in, which leaves the estimates unbiased but less precise."
+                    "Model {name:?} gave NaN or infinity, or failed, in {failures} of \
+                     {evaluations} runs. Its pilot median stood in, which leaves the estimates \
+                     unbiased but less precise."
                 ));
             }
         }

@@ -1,5 +1,6 @@
 //! Carries out the runs that a round lacks, and stores each batch as it ends.
 
+mod allowance;
 mod outcomes;
 mod queue;
 
@@ -47,17 +48,17 @@ pub(crate) fn missing(session: &Session, records: &Records, round: &Round) -> Ve
     runs
 }
 
-/// Evaluates all that the store lacks of a round, except the runs by hand. It stops when the cost
-/// of all failures in the store passes `failure_limit`.
+/// Evaluates all that the store lacks of a round, except the runs by hand and those that would take
+/// what is [charged](crate::account::charged) past the `limit`.
 pub(crate) fn complete(
     title: &'static str,
     session: &Session,
     store: &mut Store,
     round: &Round,
-    failure_limit: f64,
+    limit: f64,
 ) -> Result<()> {
     let mut schedule = Schedule::new(session, store, round, session.jobs())?;
-    schedule.failure_limit = failure_limit;
+    schedule.limit = limit;
     let mut awaited: HashMap<SeriesId, Ranges> = HashMap::new();
     for batch in schedule.cluster.open().into_iter().filter(|it| it.purpose == Purpose::Sample) {
         for part in &batch.parts {
@@ -71,7 +72,7 @@ pub(crate) fn complete(
         let unsent = missing.without(awaited.entry(series).or_default());
         unstarted[wanted.model].parts.extend(unsent.iter().map(|samples| Part { series, samples }));
     }
-    schedule.queues.iter_mut().zip(unstarted).for_each(|(queue, batch)| queue.push(batch));
+    schedule.enqueue(unstarted);
     schedule.run(title).map(drop)
 }
 
@@ -126,9 +127,12 @@ struct Schedule<'a> {
     /// The batch of each model whose outputs are to be returned, and not stored.
     trials: HashMap<usize, Batch>,
     tried: HashMap<usize, Outputs>,
-    failure_limit: f64,
+    /// The most that may be charged to the budget.
+    limit: f64,
     /// What has yet to start, for each model.
     queues: Vec<Queue>,
+    /// The models, in the order in which they get workers.
+    order: Vec<usize>,
     workers: Workers,
     cluster: Cluster,
     /// When the store was last committed, and whether a batch has begun or ended since.
@@ -148,7 +152,8 @@ impl<'a> Schedule<'a> {
             round,
             trials: HashMap::new(),
             tried: HashMap::new(),
-            failure_limit: f64::INFINITY,
+            limit: f64::INFINITY,
+            order: Vec::from_iter(0..session.models.len()),
             queues: session.models.iter().map(|_| Queue::default()).collect(),
             workers: Workers::new(jobs, session.options.cancel.clone()),
             cluster: Cluster::resume(&session.out, session.study.max_tasks, &session.options)?,
@@ -178,7 +183,11 @@ impl<'a> Schedule<'a> {
     fn work(&mut self) -> Result<()> {
         while self.queues.iter().any(|queue| queue.done < queue.total) {
             self.session.options.cancel.check()?;
-            (0..self.queues.len()).try_for_each(|model| self.start(model))?;
+            self.order.clone().into_iter().try_for_each(|model| self.start(model))?;
+            // Only the budget keeps a batch from starting when none is in flight.
+            if self.workers.open().is_empty() && self.cluster.open().is_empty() {
+                return self.refuse_open_failure();
+            }
             if self.committed.1 && self.committed.0.elapsed() > COMMIT_INTERVAL {
                 self.commit()?;
             }
@@ -240,20 +249,16 @@ impl<'a> Schedule<'a> {
             ),
             false => usize::MAX,
         };
-        let (session, records, queue) =
-            (self.session, &self.store.records, &mut self.queues[index]);
+        let (session, records) = (self.session, &self.store.records);
         let model = &session.models[index];
-        let engine: &mut dyn Engine = match model.settings.sbatch_options {
-            Some(_) => &mut self.cluster,
-            None => &mut self.workers,
-        };
-        let room = room.min(engine.room());
+        let is_local = model.settings.sbatch_options.is_none();
+        let engine: &dyn Engine = if is_local { &self.workers } else { &self.cluster };
+        let (room, queue) = (room.min(engine.room()), &self.queues[index]);
         if queue.is_empty() || room == 0 {
             return Ok(());
         }
         let is_check = self.trials.get(&index).is_some_and(|it| it.purpose == Purpose::Check);
-        let simulator =
-            session.simulator(index, is_check && model.settings.sbatch_options.is_none())?;
+        let simulator = session.simulator(index, is_check && is_local)?;
         let limit = simulator.timeout.filter(|_| simulator.takes_batches());
         let at_most = limit.map_or(f64::INFINITY, |limit| limit.as_secs_f64() / 4.0);
         let timing = records.versions[&model.version].timing.line();
@@ -263,14 +268,26 @@ impl<'a> Schedule<'a> {
             None => engine.batch_size(timing, queue.total, at_most),
         };
         let size = size.clamp(1, most_samples(session, records, index));
-        let batches = std::iter::from_fn(|| queue.take(size)).take(room).collect();
+        let (mut allowance, queue) = (self.allowance(index, size), &mut self.queues[index]);
+        let next = || {
+            let size = allowance.size(queue.waiting().next()?, size)?;
+            queue.take(size).inspect(|batch| allowance.promise(batch))
+        };
+        let batches = Vec::from_iter(std::iter::from_fn(next).take(room));
+        if batches.is_empty() {
+            return Ok(());
+        }
         let draw = |batch: &Batch| {
             let stream = |part: &Part| Stream::from_id(records.series[&part.series].stream);
             let parts =
                 batch.parts.iter().map(|part| session.draw(stream(part), part.samples.clone()));
             Ok(parts.collect::<Result<Vec<_>>>()?.concat())
         };
+        if is_check && is_local {
+            simulator.renew_workspace();
+        }
         self.committed.1 = true;
+        let engine: &mut dyn Engine = if is_local { &mut self.workers } else { &mut self.cluster };
         engine.start(&model.settings, &simulator, batches, &draw)
     }
 

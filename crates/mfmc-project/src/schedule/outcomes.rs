@@ -47,6 +47,7 @@ impl Schedule<'_> {
         let version = self.store.records.versions.edit(&key);
         let unfinished = match outcome.failure {
             None | Some(Failure::Unsent | Failure::Setup(_)) => outcome.discarded,
+            Some(_) if outcome.is_unstarted => 0,
             // A call that printed nothing shows how far it got only by its time.
             Some(_) if rows + outcome.discarded == 0 => version
                 .timing
@@ -58,14 +59,20 @@ impl Schedule<'_> {
         let (work, all) = (&mut version.work, rows + unfinished);
         let each = outcome.seconds / all.max(1) as f64;
         work.samples.add(new, each * new as f64);
+        // The last row before a crash was repeated, to confirm it.
+        let has_crashed = rows > 0 && matches!(outcome.failure, Some(Failure::Run(_)));
+        let repeated = outcome.discarded.min(u64::from(has_crashed));
+        work.checks.add(repeated, each * repeated as f64);
         let rest = match (batch.purpose, &outcome.failure) {
             (Purpose::Timing, _) => &mut work.timing,
             (Purpose::Check, _) => &mut work.checks,
-            (_, Some(Failure::Interrupted | Failure::Displaced(_))) => &mut work.lost,
+            (_, Some(Failure::Interrupted)) => &mut work.interrupted,
+            (_, Some(Failure::Displaced(_))) => &mut work.lost,
             _ if is_shifted => &mut work.lost,
             _ => &mut work.failures,
         };
-        rest.add(all - new, each * (all - new) as f64);
+        let others = all - new - repeated;
+        rest.add(others, each * others as f64);
         Ok(())
     }
 
@@ -96,6 +103,7 @@ impl Schedule<'_> {
         let Some(model) = self.model_of(batch) else { return Ok(()) };
         let rows = outcome.outputs.row_count();
         let [_, mut undone] = batch.split(rows);
+        undone.is_retry = true;
         if batch.purpose == Purpose::Sample {
             self.refuse_unusable(model, batch, &outcome.outputs)?;
             let lacking = undone.parts.iter().flat_map(|part| {
@@ -123,12 +131,7 @@ impl Schedule<'_> {
                     "model {:?} passed on a retry.",
                     self.session.models[model].settings.name
                 );
-                account::check_failures(
-                    self.session,
-                    &self.store.records,
-                    self.failure_limit,
-                    &latest,
-                )?;
+                account::check_failures(self.session, &self.store.records, self.limit, &latest)?;
             }
         }
         match outcome.failure.filter(|_| !undone.parts.is_empty()) {
@@ -187,7 +190,7 @@ impl Schedule<'_> {
                 .send(Event::Warning(format!("model {:?} {summary}; trying again", settings.name)));
         }
         let latest = format!("model {:?} {problem}", settings.name);
-        let limit = if is_limited { self.failure_limit } else { f64::INFINITY };
+        let limit = if is_limited { self.limit } else { f64::INFINITY };
         account::check_failures(session, &self.store.records, limit, &latest)
     }
 
@@ -261,6 +264,22 @@ impl Schedule<'_> {
             None => {
                 let (batch, problem) = self.queues[model].suspects.remove(0);
                 self.try_again(model, batch, &problem)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The end of the budget must not hide an input at which a model fails that may not.
+    pub(super) fn refuse_open_failure(&self) -> Result<()> {
+        for (model, queue) in self.queues.iter().enumerate() {
+            let failed =
+                queue.waiting().find(|it| it.failures > 0 && !self.is_shifted(&it.parts[0]));
+            if let Some(batch) = failed.filter(|_| !self.session.may_fail(model)) {
+                let name = &self.session.models[model].settings.name;
+                let input = self.describe(&batch.parts[0], batch.parts[0].samples.start)?;
+                let latest =
+                    format!("model {name:?} failed for {input}, and is yet to be tried again.");
+                return Err(account::failed_too_often(self.session, &self.store.records, &latest));
             }
         }
         Ok(())

@@ -28,6 +28,10 @@ impl Queue {
         self.batches.is_empty()
     }
 
+    pub(super) fn waiting(&self) -> impl Iterator<Item = &Batch> {
+        self.batches.iter()
+    }
+
     /// Puts a batch first in line.
     pub(super) fn push(&mut self, batch: Batch) {
         if !batch.parts.is_empty() {

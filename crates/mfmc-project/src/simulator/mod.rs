@@ -98,6 +98,8 @@ pub(crate) struct Outcome {
     /// Whether it was its worker's first batch.
     pub(crate) is_cold: bool,
     pub(crate) failure: Option<Failure>,
+    /// Whether it was lost while it waited for a node, and so cost nothing.
+    pub(crate) is_unstarted: bool,
     /// The runs whose outputs were of no use, besides one that failed.
     pub(crate) discarded: u64,
     /// Files that the command names, and that appeared while it ran.
@@ -192,6 +194,12 @@ impl Simulator {
             )));
         }
         outcome
+    }
+
+    /// Gives the next batch a copy of the study's folder in which no run has left files.
+    pub(crate) fn renew_workspace(&self) {
+        let fresh = self.copies.get().and_then(|copies| copies.workspace(&self.name).ok());
+        self.idle.lock().expect("nothing panicked").extend(fresh.map(Some));
     }
 
     /// Whether one call evaluates several samples.

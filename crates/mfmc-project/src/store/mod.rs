@@ -108,6 +108,7 @@ impl Store {
         })?;
         let (records, _) = Records::load(&database.records().0);
         let runs = match lost.is_empty() {
+            true if !is_complete => "The runs that those describe are lost with them".to_owned(),
             true => "No run was lost".to_owned(),
             false => format!("These batches are lost, and are run again: {}", some_of(&lost)),
         };
@@ -127,7 +128,7 @@ impl Store {
         let killed = self.records.versions.iter().filter(|(_, it)| it.work.running > 0);
         for key in Vec::from_iter(killed.map(|(key, _)| key.clone())) {
             let work = &mut self.records.versions.edit(&key).work;
-            work.lost.add(std::mem::take(&mut work.running), 0.0);
+            work.interrupted.add(std::mem::take(&mut work.running), 0.0);
         }
     }
 
@@ -245,6 +246,9 @@ fn forget_lost(records: &mut Records, found: &HashMap<SeriesId, Ranges>) -> Vec<
             names.extend(unsent.iter().map(|samples| name("exported rows", samples)));
             (series.stored, series.exported) = (stored, exported);
         }
+    }
+    for key in Vec::from_iter(records.studies.keys().filter(|_| !names.is_empty()).cloned()) {
+        records.studies.edit(&key).has_lost_runs = true;
     }
     names
 }

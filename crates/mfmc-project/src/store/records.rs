@@ -39,7 +39,7 @@ pub(crate) struct General {
     /// The sampling and the surrogate setting that the store began with.
     pub(crate) sampling: Sampling,
     pub(crate) surrogate: Option<bool>,
-    /// The cost of unused runs that the user has agreed to pay on top of the budget.
+    /// The cost of unused and failed runs that the user has agreed to pay on top of the budget.
     pub(crate) written_off: f64,
     /// Files that are no part of any model: imports, our own output, and what models write. Those
     /// in the study's folder are relative to it.
@@ -97,9 +97,11 @@ pub(crate) struct Ledger {
     pub(crate) timing: Tally,
     pub(crate) checks: Tally,
     pub(crate) failures: Tally,
-    /// Cut short by the user or the cluster, lost to damage, or failed at a shifted point.
+    /// In flight when the user ended the run. Resuming repeats them on top of the budget.
+    pub(crate) interrupted: Tally,
+    /// Cut short by the cluster, lost to damage, or failed at a shifted point.
     pub(crate) lost: Tally,
-    /// The batches that run on this machine now. If the process is killed, they are lost.
+    /// The batches that run on this machine now. If the process is killed, they were interrupted.
     pub(crate) running: u64,
 }
 
@@ -142,12 +144,16 @@ pub(crate) struct Series {
 pub(crate) struct Attempt {
     /// The samples that it built on.
     pub(crate) paid: Paid,
-    /// The part of the budget that had gone to runs which it cannot use.
+    /// The part of the budget that had gone to failures, and to runs which it cannot use.
     pub(crate) wasted: f64,
-    /// Whether the user has agreed that the budget may be passed.
+    /// Whether the user has agreed to pay for unused runs on top of the budget.
     pub(crate) may_overspend: bool,
-    /// Whether they have agreed to pay for any number of failed attempts.
-    pub(crate) has_no_failure_limit: bool,
+    /// Whether they have agreed to finish the plan, whatever fails or is slow.
+    pub(crate) has_no_limit: bool,
+    /// The samples of the plan that the budget did not last for.
+    pub(crate) given_up: BTreeMap<SeriesId, Ranges>,
+    /// Whether damage to the store has lost runs since it began.
+    pub(crate) has_lost_runs: bool,
     /// Each model's measured cost after each round.
     pub(crate) costs: BTreeMap<usize, Vec<f64>>,
     pub(crate) has_ended: bool,

@@ -110,6 +110,10 @@ impl Array {
         write(&self.file(index, "outcome"), &outcome)
     }
 
+    pub(super) fn has_started(&self, index: usize) -> bool {
+        self.file(index, "log").exists()
+    }
+
     pub(super) fn has_finished(&self, index: usize) -> bool {
         self.file(index, "outcome").exists()
     }

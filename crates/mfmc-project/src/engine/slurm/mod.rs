@@ -204,6 +204,7 @@ impl Engine for Cluster {
         }
         let Some((id, loss)) = self.ended.pop() else { return Ok(None) };
         let mut outcome = id.array.outcome(id.index)?.unwrap_or_default();
+        outcome.is_unstarted = loss.is_some() && !id.array.has_started(id.index);
         outcome.failure = loss.or(outcome.failure);
         let task = self.tasks.remove(&id).expect("an ended task is open");
         self.returned.push(id);

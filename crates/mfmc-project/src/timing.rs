@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// A batch is this many times as long as its start-up.
-const START_UPS_PER_BATCH: f64 = 10.0;
+pub(crate) const START_UPS_PER_BATCH: f64 = 10.0;
 
 /// A call that takes longer than this many seconds is not doubled to see if it is all start-up.
 const LONGEST_START_UP: f64 = 120.0;

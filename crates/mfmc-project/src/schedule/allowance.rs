@@ -7,6 +7,7 @@
 use super::Schedule;
 use crate::account;
 use crate::engine::{Batch, Engine, Part, Purpose};
+use crate::timing::START_UPS_PER_BATCH;
 
 /// The part of the budget that waits for the batches before it, to pay for their retries.
 const TAIL: f64 = 0.05;
@@ -51,8 +52,10 @@ impl Allowance {
         let free = if is_retry { self.free } else { self.free - self.reserve };
         let open = if is_retry { free } else { free - self.held };
         let least = price.rows_for(if self.is_idle { free } else { open }).min(1);
-        // A batch with a measured cost stays within the budget even if it takes twice as long.
-        let rows = price.rows_for(if price.is_measured { open / 2.0 } else { open });
+        // A batch with a measured cost stays within the budget even if it takes twice as long,
+        // unless the rest would then go to start-ups.
+        let half = (open / 2.0).max(open.min(START_UPS_PER_BATCH * price.start_up));
+        let rows = price.rows_for(if price.is_measured { half } else { open });
         Some(rows.min(wanted).max(least)).filter(|&rows| rows > 0)
     }
 

@@ -4,12 +4,14 @@
 //! order written here. A float has the fewest digits that read back exactly, as in `1.0`, `1e-7`
 //! and `1e+21`, and is `null` if it is not finite, as is anything that is not given.
 
+use std::path::Path;
+
 use mfmc::{Distribution, Input, Method, OutputGoal, Statistic, Stream};
 use serde_json::Value;
 
 use crate::earlier::Earlier;
 use crate::form::Form;
-use crate::simulator::Backend;
+use crate::simulator::{Backend, Reading, Take, Template};
 use crate::store::SeriesId;
 use crate::study::{ModelSettings, SEED_LIMIT, Study};
 
@@ -97,6 +99,24 @@ fn backend(backend: &Backend) -> String {
         Backend::Command(words) => ("Command", json(&words[..])),
         Backend::Dakota { driver, outputs } => {
             ("Dakota", object([("driver", json(&driver[..])), ("outputs", json(&outputs[..]))]))
+        }
+        Backend::Deck(deck) => {
+            let path = |path: &Path| json(path.to_string_lossy());
+            let template = |it: &Template| list([path(&it.path), json(&*it.digest)]);
+            let reading = |it: &Reading| {
+                let take = it.take.map(|take| match take {
+                    Take::First => "first",
+                    Take::Last => "last",
+                });
+                let file = it.file.as_deref().map_or(json(()), path);
+                list([json(&*it.name), file, json(&*it.pattern), json(take)])
+            };
+            let parts = [
+                ("command", json(&deck.command[..])),
+                ("templates", list(deck.templates.iter().map(template))),
+                ("read", list(deck.readings.iter().map(reading))),
+            ];
+            ("Deck", object(parts))
         }
         Backend::UmBridge(server) => {
             let mut config = Value::from(server.config.clone());

@@ -1,6 +1,6 @@
 //! A study together with the present state of its models' files, which decides the runs it may use.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -9,9 +9,10 @@ use mfmc::Stream;
 
 use crate::earlier::Earlier;
 use crate::engine::{Cluster, Engine};
+use crate::error::some_of;
 use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
 use crate::form::shown;
-use crate::simulator::{Backend, Outputs, Simulator};
+use crate::simulator::{Backend, Deck, Outputs, Simulator};
 use crate::store::{Records, SeriesId};
 use crate::study::{ModelSettings, Study};
 use crate::{Change, Error, Event, Options, Result, keys};
@@ -64,6 +65,7 @@ impl Session {
         records: &mut Records,
     ) -> Result<Self> {
         keep_first_settings(&mut study, records, &options);
+        warn_of_unused_inputs(&study, &options);
         let design = keys::design(&study);
         let earlier = Earlier::load((&study, &design), &out, records, &options)?;
         let earlier = earlier.map(|runs| (keys::earlier(&runs), runs));
@@ -75,6 +77,7 @@ impl Session {
         let folder = &study.folder;
         let ignored = records.general().ignored.iter().chain(&study.file_name);
         let ignored = ignored.chain(study.models.iter().flat_map(|model| &model.writes));
+        let ignored = ignored.chain(study.decks().flat_map(Deck::results));
         let ignored = ignored.map(|path| folder.join(path)).collect();
         let mut rules = Rules { ignored, own_output: &options.own_output, cancel: &options.cancel };
         let known = rules.ignored.clone();
@@ -237,8 +240,14 @@ impl Session {
             self.tree.as_ref().filter(|_| self.models[index].settings.command().is_some())
         {
             let writes = self.study.models.iter().flat_map(|model| &model.writes);
+            // A deck's runs write in the folders of its templates and results, which must be no links.
+            let decks = self.study.decks();
+            let files =
+                decks.flat_map(|it| it.templates.iter().map(|it| &it.path).chain(it.results()));
+            let writes = writes.map(PathBuf::as_path).chain(files.filter_map(|path| path.parent()));
             let writes = Vec::from_iter(writes.map(|path| self.study.folder.join(path)));
-            if copies.is_none() && !(is_alone && Copies::is_crowded(tree)) {
+            let may_be_in_place = is_alone && self.models[index].settings.deck().is_none();
+            if copies.is_none() && !(may_be_in_place && Copies::is_crowded(tree)) {
                 *copies = Some(Copies::new(tree, &self.out, &writes)?);
             }
             if let Some(copies) = copies {
@@ -294,6 +303,18 @@ impl Session {
         if Cluster::resume(&self.out, 0, &self.options).is_ok_and(|it| it.open().is_empty()) {
             Copies::tidy(&self.out);
         }
+    }
+}
+
+/// A cheap model may well ignore an input. In the high-fidelity one that is more likely an oversight.
+fn warn_of_unused_inputs(study: &Study, options: &Options) {
+    let Some(deck) = study.models[0].deck() else { return };
+    let used = HashSet::<&usize>::from_iter(deck.templates.iter().flat_map(|it| &it.inputs));
+    let unused = study.input_names.iter().enumerate().filter(|(input, _)| !used.contains(input));
+    let unused = some_of(unused.map(|(_, name)| name));
+    if !unused.is_empty() {
+        let name = &study.models[0].name;
+        options.send(Event::Warning(format!("no template of model {name:?} uses {unused}")));
     }
 }
 

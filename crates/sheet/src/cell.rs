@@ -1,7 +1,7 @@
 //! What the text of one cell means.
 
 /// The number in a cell, with a point or a comma as its decimal mark.
-pub(crate) fn number(text: &str) -> Option<f64> {
+pub fn number(text: &str) -> Option<f64> {
     if let Ok(value) = text.parse() {
         return Some(value);
     }

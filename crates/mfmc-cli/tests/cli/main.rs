@@ -6,6 +6,7 @@ mod allocate;
 mod by_hand;
 mod changes;
 mod damage;
+mod decks;
 mod earlier;
 mod failures;
 mod folder;

@@ -7,7 +7,7 @@ use crate::folder::{Folder, estimates};
 
 /// Runs an array's tasks at once, one after another, after the options. While there is a state in
 /// `states.log`, it takes that for the array in place of running it.
-const SBATCH: &str = r#"echo "$* $SLURM_NTASKS$SLURM_CONF" >>sbatch.log
+pub(crate) const SBATCH: &str = r#"echo "$* $SLURM_NTASKS$SLURM_CONF" >>sbatch.log
 while [ "${1#--}" != "$1" ]; do
     case $1 in --array=*) last=${1#--array=0-} ;; --job-name=*) name=${1#*=} ;; --chdir) shift ;; esac
     shift
@@ -17,7 +17,7 @@ for task in $(seq 0 "$last"); do
     if [ -n "$state" ]; then echo "$name $task $state" >>queue.log; else SLURM_ARRAY_TASK_ID=$task sh "$@"; fi
 done"#;
 
-fn install(folder: &Folder, name: &str, script: &str) {
+pub(crate) fn install(folder: &Folder, name: &str, script: &str) {
     folder.write(name, &format!("#!/bin/sh\n{script}\n"));
     set_permissions(folder.path(name), Permissions::from_mode(0o755)).unwrap();
 }

@@ -28,6 +28,9 @@ const SMALL: u64 = 64 << 10;
 
 const MASTER: &str = "master";
 
+/// The folder, beside those of the runs of `mfmc`, in which failed runs of decks are kept.
+const FAILED: &str = "failed";
+
 /// The master copy, and the way to make more.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Copies {
@@ -170,6 +173,26 @@ impl Workspace {
     pub(crate) fn in_place(folder: &Path) -> io::Result<Self> {
         Ok(Self { folder: folder.into(), temporary: tempfile::tempdir()?, copy: None })
     }
+
+    /// Makes the folder again as the master copy has it, with nothing left of an earlier run.
+    pub(crate) fn renew(&self) -> io::Result<()> {
+        let [master, copy] = self.copy.as_ref().expect("a deck never runs in place");
+        remove_folder(&self.folder)?;
+        fs::create_dir(&self.folder)?;
+        let inner = self.folder.strip_prefix(copy).expect("the folder is in the copy");
+        copy_tree(&master.join(inner), &self.folder)
+    }
+
+    /// Moves the folder, whole, to where nothing tidies it. It replaces one of the same `run`.
+    pub(crate) fn keep(&self, run: &str) -> io::Result<PathBuf> {
+        let [_, copy] = self.copy.as_ref().expect("a deck never runs in place");
+        let failed = copy.parent().unwrap_or(copy).with_file_name(FAILED);
+        let name = copy.file_name().unwrap_or_default().to_string_lossy();
+        let kept = failed.join(format!("{}-{run}", name.split('-').next().unwrap_or_default()));
+        fs::create_dir_all(failed)?;
+        remove_folder(&kept)?;
+        fs::rename(&self.folder, &kept).map(|()| kept)
+    }
 }
 
 impl Drop for Workspace {
@@ -218,6 +241,13 @@ fn link_ancestors(folder: &Path, master: &Path) -> io::Result<PathBuf> {
         }
     }
     Ok(below(folder))
+}
+
+fn remove_folder(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
 }
 
 fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {

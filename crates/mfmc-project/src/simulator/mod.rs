@@ -3,6 +3,7 @@
 mod builtin;
 mod command;
 mod dakota;
+mod deck;
 mod function;
 mod process;
 mod table;
@@ -10,13 +11,14 @@ mod umbridge;
 
 use std::cell::Cell;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use builtin::Builtin;
+pub(crate) use deck::{Deck, Reading, Take, Template, has_placeholder};
 pub use function::{Function, Returned};
 pub(crate) use process::tail;
 pub(crate) use umbridge::Server;
@@ -34,6 +36,7 @@ pub(crate) enum Backend {
         driver: Vec<String>,
         outputs: Vec<String>,
     },
+    Deck(Deck),
     UmBridge(Server),
     Builtin(Builtin),
     #[serde(skip)]
@@ -66,6 +69,9 @@ pub(crate) struct Simulator {
     /// Whether the rows that a command printed before a crash have ever proved wrong.
     #[serde(skip)]
     is_refuted: AtomicBool,
+    /// How often its deck has failed.
+    #[serde(skip)]
+    failed_runs: AtomicU32,
 }
 
 /// One batch on its way through a simulator.
@@ -128,6 +134,17 @@ pub(crate) enum Failure {
     Unsent,
 }
 
+impl Backend {
+    /// The words of its program, if it runs in the study's folder.
+    pub(crate) fn command(&self) -> Option<&[String]> {
+        match self {
+            Self::Command(words) | Self::Dakota { driver: words, .. } => Some(words),
+            Self::Deck(deck) => Some(&deck.command),
+            _ => None,
+        }
+    }
+}
+
 impl Simulator {
     /// That of a model which is not run by hand.
     pub(crate) fn new(study: &Study, model: &ModelSettings, named: &Named) -> Self {
@@ -147,6 +164,7 @@ impl Simulator {
             copies: OnceLock::new(),
             idle: Mutex::default(),
             is_refuted: AtomicBool::default(),
+            failed_runs: AtomicU32::default(),
         }
     }
 
@@ -155,7 +173,7 @@ impl Simulator {
     pub(crate) fn evaluate(&self, inputs: &[f64], is_stored: bool, cancel: &Cancel) -> Outcome {
         let idle = self.idle.lock().expect("nothing panicked").pop();
         let is_cold = idle.is_none();
-        let is_program = matches!(self.backend, Backend::Command(_) | Backend::Dakota { .. });
+        let is_program = self.backend.command().is_some();
         let is_in_place = is_program && self.copies.get().is_none();
         let workspace = match (idle, self.copies.get()) {
             (Some(workspace), _) => Ok(workspace),
@@ -225,6 +243,7 @@ impl Call<'_> {
                 Backend::Dakota { driver, outputs } => {
                     dakota::evaluate(self, driver, outputs, inputs)
                 }
+                Backend::Deck(deck) => deck.evaluate(self, inputs),
                 Backend::UmBridge(server) => server.evaluate(inputs, simulator.timeout),
                 Backend::Builtin(model) => model.evaluate(inputs),
                 Backend::Function(it) => return function::evaluate(&**it, inputs, self.cancel),

@@ -9,7 +9,7 @@ use mfmc::{Method, OnFailure, Sampling};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-use crate::simulator::{Function, Server};
+use crate::simulator::{Function, Server, Take};
 
 /// A table whose keys know their place in the file.
 pub(super) type Table = BTreeMap<Spanned<String>, Value>;
@@ -98,6 +98,10 @@ pub(super) struct CorrelationEntry {
 pub(super) struct ModelEntry {
     pub(super) name: Spanned<String>,
     pub(super) command: Option<Spanned<Vec<String>>>,
+    #[serde(default)]
+    pub(super) templates: Vec<Spanned<PathBuf>>,
+    #[serde(default)]
+    pub(super) read: BTreeMap<Spanned<String>, ReadEntry>,
     pub(super) dakota: Option<Spanned<Vec<String>>>,
     pub(super) umbridge: Option<Spanned<Server>>,
     pub(super) builtin: Option<Spanned<String>>,
@@ -126,4 +130,12 @@ pub(super) struct ModelEntry {
     pub(super) engine: Option<Engine>,
     #[serde(default)]
     pub(super) slurm: Table,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ReadEntry {
+    pub(super) file: Option<Spanned<PathBuf>>,
+    pub(super) pattern: String,
+    pub(super) take: Option<Take>,
 }

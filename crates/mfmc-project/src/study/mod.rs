@@ -1,6 +1,7 @@
 //! Reads and checks a study file.
 
 mod aim;
+mod deck;
 mod file;
 mod input;
 mod inputs;
@@ -19,6 +20,7 @@ use toml::Spanned;
 use crate::Error;
 use crate::error::ensure;
 use crate::form::{Form, Shown};
+use crate::simulator::Deck;
 use crate::store::Records;
 use aim::Aim;
 use file::StudyFile;
@@ -123,8 +125,12 @@ impl Study {
             "a study needs 1 to {MAX_MODELS} [[model]] tables, and this has {count}"
         );
         text.names(file.model.iter().map(|model| &model.name))?;
-        let read = |entry| ModelSettings::read(text, &file, entry, &declared, outputs.as_deref());
-        let models = file.model.iter().map(read).collect::<Result<_>>()?;
+        let read = |entry| {
+            ModelSettings::read(text, &file, entry, (&declared, &folder), outputs.as_deref())
+        };
+        let models = file.model.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let read_names = |deck: &Deck| deck.readings.iter().map(|it| it.name.clone()).collect();
+        let known_outputs = outputs.clone().or_else(|| models[0].deck().map(read_names));
 
         let confidence = match &file.confidence {
             Some(level) if *level.get_ref() > 0.0 && *level.get_ref() < 1.0 => *level.get_ref(),
@@ -141,7 +147,7 @@ impl Study {
             sampling: file.sampling,
             surrogate: file.surrogate,
             confidence,
-            aim: Aim::read(text, &file, &declared, outputs.as_deref())?,
+            aim: Aim::read(text, &file, &declared, known_outputs.as_deref())?,
             earlier_runs: file.earlier_runs.as_ref().map(|path| folder.join(path.get_ref())),
             title: file.title,
             folder,
@@ -181,6 +187,10 @@ impl Study {
     /// Whether the simulators' noise is an input.
     pub(crate) fn has_seed(&self) -> bool {
         self.forms.contains(&Form::Seed)
+    }
+
+    pub(crate) fn decks(&self) -> impl Iterator<Item = &Deck> {
+        self.models.iter().filter_map(ModelSettings::deck)
     }
 
     /// Opens a file of runs, whose cells may be the study's labels and its models' names.

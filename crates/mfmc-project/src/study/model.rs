@@ -7,10 +7,11 @@ use std::time::Duration;
 use mfmc::ModelInfo;
 use toml::{Spanned, Value};
 
+use super::deck;
 use super::file::{Engine, ModelEntry, StudyFile, Table};
 use super::inputs::Declared;
 use super::text::{Result, Text};
-use crate::simulator::{Backend, Builtin, Outputs};
+use crate::simulator::{Backend, Builtin, Deck, Outputs};
 
 const DEFAULT_RETRIES: u32 = 2;
 
@@ -46,16 +47,21 @@ impl ModelSettings {
         text: Text<'_>,
         file: &StudyFile,
         entry: &ModelEntry,
-        inputs: &Declared,
+        (inputs, folder): (&Declared, &Path),
         outputs: Option<&[String]>,
     ) -> Result<Self> {
         let timeout = entry.timeout.as_ref().map(|seconds| text.positive("timeout", seconds));
         let options = sbatch_options(text, &file.slurm, &entry.slurm)?;
+        let backend = backend(text, entry, (inputs, folder), outputs)?;
+        let mut files = entry.files.clone();
+        if let Some(Backend::Deck(deck)) = &backend {
+            files.extend(deck.templates.iter().map(|template| template.path.clone()));
+        }
         Ok(Self {
             name: entry.name.get_ref().clone(),
             cost: entry.cost.as_ref().map(|cost| text.positive("cost", cost)).transpose()?,
             mean: entry.mean.clone(),
-            backend: backend(text, entry, inputs, outputs)?,
+            backend,
             timeout: timeout
                 .transpose()?
                 .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
@@ -65,7 +71,7 @@ impl ModelSettings {
             retries: entry.retries.unwrap_or(DEFAULT_RETRIES),
             batch: entry.batch.map(u64::from),
             version: entry.version.as_ref().map(Value::to_string),
-            files: entry.files.clone(),
+            files,
             writes: entry.writes.clone(),
             sbatch_options: (entry.engine.unwrap_or(file.engine) == Engine::Slurm)
                 .then_some(options),
@@ -74,10 +80,11 @@ impl ModelSettings {
 
     /// The words of its program, if it runs in the study's folder.
     pub(crate) fn command(&self) -> Option<&[String]> {
-        match &self.backend {
-            Some(Backend::Command(words) | Backend::Dakota { driver: words, .. }) => Some(words),
-            _ => None,
-        }
+        self.backend.as_ref()?.command()
+    }
+
+    pub(crate) fn deck(&self) -> Option<&Deck> {
+        if let Some(Backend::Deck(deck)) = &self.backend { Some(deck) } else { None }
     }
 
     /// Whether its command or its `files` have a file's name in them.
@@ -95,7 +102,7 @@ impl ModelSettings {
 fn backend(
     text: Text<'_>,
     entry: &ModelEntry,
-    inputs: &Declared,
+    (inputs, folder): (&Declared, &Path),
     outputs: Option<&[String]>,
 ) -> Result<Option<Backend>> {
     if entry.nodes.is_some() && entry.builtin.is_none() {
@@ -106,6 +113,10 @@ fn backend(
             text.error(&entry.name, "only a `dakota` model has `fail_is_nan` and `aprepro`")
         );
     }
+    let is_deck = !entry.templates.is_empty() || !entry.read.is_empty();
+    if is_deck && entry.command.is_none() {
+        return Err(text.error(&entry.name, "only a `command` has `templates` and `read`"));
+    }
     if let Some(function) = &entry.function {
         return Ok(Some(Backend::Function(function.clone())));
     }
@@ -114,6 +125,10 @@ fn backend(
         _ => Err(text.error(words, "name a program, as in [\"python3\", \"model.py\"]")),
     };
     match (&entry.command, &entry.dakota, &entry.umbridge, &entry.builtin, entry.manual) {
+        (Some(words), None, None, None, false) if is_deck => {
+            let deck = deck::read(text, entry, program(words)?, (&inputs.names, folder), outputs)?;
+            Ok(Some(Backend::Deck(deck)))
+        }
         (Some(words), None, None, None, false) => Ok(Some(Backend::Command(program(words)?))),
         (None, Some(words), None, None, false) => Ok(Some(Backend::Dakota {
             driver: program(words)?,

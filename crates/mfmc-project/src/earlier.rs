@@ -9,12 +9,10 @@ use sheet::{Sheet, loose_name};
 
 use crate::error::{ensure, some_of};
 use crate::form::Form;
+use crate::output::{EVALUATIONS, Written};
 use crate::store::Records;
 use crate::study::Study;
 use crate::{Error, Event, Options, Result};
-
-/// The file in the output folder that each finished study rewrites.
-const OWN_FILE: &str = "evaluations.csv";
 
 /// What is wrong with a file.
 type Problem = Box<dyn std::error::Error>;
@@ -40,7 +38,7 @@ impl Earlier {
         options: &Options,
     ) -> Result<Option<Self>> {
         let Some(path) = &study.earlier_runs else { return Ok(None) };
-        if resolved(path).is_none_or(|path| path != out.join(OWN_FILE)) {
+        if !is_own(path, out) {
             return Self::read(study, path, options).map(Some).map_err(|it| refusal(path, it));
         }
         if !records.earlier.contains_key(design) {
@@ -101,7 +99,12 @@ impl Earlier {
     /// The runs with the outputs of these names.
     pub(crate) fn runs(&self, study: &Study, names: &[String]) -> Result<Runs> {
         let path = study.earlier_runs.as_deref().expect("the runs are from a file");
-        let columns = names.iter().map(|name| self.column(name));
+        // Our own file has a prefix for an output that shares its name with an input.
+        let column = |name: &String| match study.input_names.contains(name) {
+            true => self.column(&format!("output_{name}")).or_else(|_| self.column(name)),
+            false => self.column(name),
+        };
+        let columns = names.iter().map(column);
         let columns: Vec<_> =
             columns.collect::<std::result::Result<_, _>>().map_err(|it| refusal(path, it))?;
         let row =
@@ -138,8 +141,9 @@ fn high_fidelity_rows(
         Err(error) => return Err(error.into()),
     };
     let name = &study.models[0].name;
-    let is_own = |&row: &usize| [name, &*spreadsheet_text(name)].contains(&sheet.text(row, column));
-    let rows = Vec::from_iter(all.filter(is_own));
+    let is_first =
+        |&row: &usize| [name, &*spreadsheet_text(name)].contains(&sheet.text(row, column));
+    let rows = Vec::from_iter(all.filter(is_first));
     ensure!(
         !rows.is_empty(),
         "no row has the high-fidelity model's name {name:?} in the column `model`; line {} has {:.40}",
@@ -149,10 +153,12 @@ fn high_fidelity_rows(
     Ok(rows)
 }
 
-/// A path without links, though its file may be yet to come.
-fn resolved(path: &Path) -> Option<std::path::PathBuf> {
+/// Whether a file in the output folder is one that a finished study rewrites, or is yet to write.
+fn is_own(path: &Path, out: &Path) -> bool {
     let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_folder)
+    let real = path.canonicalize().ok().or_else(in_folder).unwrap_or_default();
+    let Some(name) = real.strip_prefix(out).ok().and_then(Path::to_str) else { return false };
+    real.metadata().map_or(name == EVALUATIONS, |it| Written::read(out).fits(name, it.len()))
 }
 
 fn refusal(path: &Path, problem: Problem) -> Error {

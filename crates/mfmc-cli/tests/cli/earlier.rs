@@ -44,17 +44,25 @@ fn earlier_runs_cut_the_error_and_their_file_is_no_part_of_a_model() {
 
 #[test]
 fn the_studys_own_file_changes_no_rerun() {
-    const OWN: &str = "study-results/evaluations.csv";
-    let folder = study(OWN);
+    let folder = study("study-results/evaluations.csv");
+    folder.edit("earlier_runs", "# earlier_runs");
     let first = folder.run();
+    folder.edit("# earlier_runs", "earlier_runs");
     assert_eq!(estimates(&folder.run()), estimates(&first));
 
+    // A copy is any other file, of whose rows none is fit for these samples.
+    folder.write("copy.csv", &folder.read("study-results/evaluations.csv"));
+    folder.write(
+        "copy.toml",
+        &folder.read("study.toml").replace("study-results/evaluations", "copy"),
+    );
+    let copied = folder.json("run copy.toml");
+    assert_eq!((&copied["earlier_runs"], &copied["outputs"]), (&0.into(), &first["outputs"]));
+
     // Another seed learns from what the file held, and goes on doing so once that is rewritten.
-    folder.write(OWN, &runs(400));
     folder.edit("budget = 24", "budget = 24\nseed = 1");
     let second = folder.json("run study.toml --overspend");
-    assert!(error(&second) < 0.1 * error(&first));
-    folder.write(OWN, &runs(9));
+    assert_eq!(second["earlier_runs"], first["models"][0]["evaluations"]);
     let again = folder.run();
     assert_eq!(estimates(&again), estimates(&second));
     assert_eq!(again["spending"]["samples"], second["spending"]["samples"]);

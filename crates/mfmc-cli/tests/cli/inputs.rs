@@ -94,3 +94,16 @@ fn an_output_has_its_own_goal_under_a_name_that_only_the_model_tells() {
     assert!(number(&probability["std_error"]) < 0.03 * truth);
     assert_eq!(estimates(&folder.run()), estimates(&results));
 }
+
+#[test]
+fn the_studys_own_runs_are_read_back_with_their_labels() {
+    let folder = kinds();
+    folder.edit("budget = 80", "budget = 80\nearlier_runs = \"study-results/evaluations.csv\"");
+    let noise = "[[input]]\nname = \"model\"\ndistribution = \"normal\"\nmean = 0\nstd_dev = 1";
+    folder.edit("[[model]]", &format!("{noise}\n[[model]]"));
+    let first = folder.run();
+    folder.edit("budget = 80", "budget = 80\nseed = 1");
+    let second = folder.json("run study.toml --overspend");
+    assert_eq!(second["earlier_runs"], first["models"][0]["evaluations"]);
+    assert_near(&second["outputs"][1]["mean"], MEAN);
+}

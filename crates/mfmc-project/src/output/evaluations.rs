@@ -15,7 +15,7 @@ use crate::form::{Shown, shown};
 use crate::store::{Records, SeriesId};
 use crate::{Error, Event, Result};
 
-pub(super) const FILE_NAME: &str = "evaluations.csv";
+pub(crate) const FILE_NAME: &str = "evaluations.csv";
 
 /// The most rows of a model. Ten models then still fit the 1,048,576 rows of a spreadsheet.
 const MOST_ROWS: u64 = 100_000;

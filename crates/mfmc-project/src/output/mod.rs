@@ -19,6 +19,7 @@ mod summary;
 mod tables;
 mod terminal;
 
+pub(crate) use evaluations::FILE_NAME as EVALUATIONS;
 pub(crate) use files::Written;
 pub use inputs::InputSummary;
 pub use outlook::{Outlook, Work};

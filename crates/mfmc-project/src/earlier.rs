@@ -22,9 +22,12 @@ type Problem = Box<dyn std::error::Error>;
 pub(crate) struct Earlier {
     /// Row by row.
     inputs: Vec<f64>,
-    /// Each column by name: its numbers, with none for a failed run, or why it has no use.
-    columns: Vec<(String, std::result::Result<Vec<Option<f64>>, String>)>,
+    /// By name.
+    columns: Vec<(String, Column)>,
 }
+
+/// A column's numbers, with none for a failed run, or why it is of no use.
+type Column = std::result::Result<Vec<Option<f64>>, String>;
 
 impl Earlier {
     /// The study's earlier runs, if it has any.

@@ -254,4 +254,33 @@ mod tests {
         assert_eq!(Vec::from_iter(starts), ["928797fa87ba", "2b0bd039b755", "29d2800afa24"]);
         assert_eq!(&design(&study)[..12], "798218c5a5c6");
     }
+
+    #[test]
+    fn later_kinds_keep_their_keys() {
+        let text = r#"relative_error = 0.1
+            input = [
+                { name = "a", distribution = "gamma", shape = 2, scale = 1, upper = 9 },
+                { name = "b", distribution = "constant", value = 2.5 },
+                { name = "c", distribution = "integer", lower = 1, upper = 6, count = 2 },
+                { name = "d", distribution = "categorical", values = ["x", "y"], weights = [1, 3] },
+            ]
+            output = [{ name = "y", statistics = ["variance"], rmse = 0.5 }]
+            [[model]]
+            name = "m"
+            command = ["m"]
+            templates = ["deck"]
+            read.y = { file = "out", pattern = '(.+)', take = "last" }"#;
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("deck"), "{{ a }}").unwrap();
+        let study = Study::parse(text, folder.path()).unwrap();
+        let keys = [
+            design(&study),
+            fingerprint(&study.models[0], &[]),
+            definition(&study, "", &[""], Some("")),
+        ];
+        assert_eq!(
+            keys.map(|key| key[..12].to_owned()),
+            ["fa07ce6072ab", "d4427e7fa73e", "615e19e8edbd"]
+        );
+    }
 }

@@ -210,10 +210,9 @@ mod tests {
             (1_234_567.89, "1234568."),
             (2.123_456e11, "2.123e11"),
             (-7.654_321e-9, "-7.65e-9"),
-            (9.999_999_99, "10.00000"),
+            (9.999_999_99, "     10."),
         ] {
-            let field = in_field(Shown::Real(value), 8).unwrap();
-            assert!(field.len() == 8 && field.parse() == expected.trim().parse::<f64>(), "{field}");
+            assert_eq!(in_field(Shown::Real(value), 8).unwrap(), expected);
         }
         assert_eq!(in_field(Shown::Real(1.44e-12), 6), None);
         assert_eq!(in_field(Shown::Label("oak"), 5).unwrap(), "oak  ");

@@ -1,6 +1,6 @@
 //! An HTML page that needs no other file and runs no script.
 
-use crate::text::escape;
+use crate::text::{escape, prose};
 use crate::{Figure, Table};
 
 /// A page, built from top to bottom. All text is escaped.
@@ -28,17 +28,17 @@ impl Page {
 
     /// Adds a paragraph.
     pub fn paragraph(&mut self, text: &str) -> &mut Self {
-        self.add(format!("<p>{}</p>", escape(text)))
+        self.add(format!("<p>{}</p>", prose(text)))
     }
 
     /// Adds a paragraph in larger type, for what the page comes to.
     pub fn lead(&mut self, text: &str) -> &mut Self {
-        self.add(format!("<p class=\"lead\">{}</p>", escape(text)))
+        self.add(format!("<p class=\"lead\">{}</p>", prose(text)))
     }
 
     /// Adds a paragraph that the reader must not miss.
     pub fn warning(&mut self, text: &str) -> &mut Self {
-        self.add(format!("<p class=\"warning\">{}</p>", escape(text)))
+        self.add(format!("<p class=\"warning\">{}</p>", prose(text)))
     }
 
     /// Adds a table above its caption, which may be empty.
@@ -81,7 +81,7 @@ impl Page {
     }
 
     fn captioned(&mut self, content: &str, caption: &str) -> &mut Self {
-        let caption = escape(caption);
+        let caption = prose(caption);
         self.add(format!("<figure>\n{content}\n<figcaption>{caption}</figcaption>\n</figure>"))
     }
 

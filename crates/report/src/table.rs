@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::text::{escape, number, printable, spreadsheet_text};
+use crate::text::{number, printable, prose, spreadsheet_text};
 
 /// The significant digits that people see. CSV keeps them all.
 const DIGITS: usize = 4;
@@ -146,7 +146,7 @@ impl Cell {
     }
 
     fn html(&self) -> String {
-        let text = escape(&self.shown());
+        let text = if self.is_numeric() { self.shown() } else { prose(&self.shown()) };
         let Self::Verdict(tone, _) = self else { return text };
         let class = match tone {
             Tone::Good => "good",

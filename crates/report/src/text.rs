@@ -36,6 +36,18 @@ pub(crate) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
+/// The same for content, in which no line ends within a number's exponent.
+pub(crate) fn prose(text: &str) -> String {
+    let word = |word: &str| {
+        let is_number = word.trim_end_matches(['.', ',', ':', ';']).parse::<f64>().is_ok();
+        match is_number && word.contains("e-") {
+            true => format!("<span class=\"whole\">{word}</span>"),
+            false => escape(word),
+        }
+    };
+    Vec::from_iter(text.split(' ').map(word)).join(" ")
+}
+
 /// Text without control characters, which a terminal would obey and XML forbids.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")

@@ -61,6 +61,14 @@ fn text_stays_text_in_a_page() {
 }
 
 #[test]
+fn a_narrow_page_can_break_between_panels_but_not_within_a_number() {
+    let figure = Figure::new(2, panels("a", [3.0, 2.0, 1.0]));
+    let html = Page::new("").lead("It is 2.1e-5.").figure(&figure, "").html();
+    assert_eq!([&html, &figure.svg()].map(|text| text.matches("<svg").count()), [6, 1]);
+    assert!(html.contains("It is <span class=\"whole\">2.1e-5.</span>"));
+}
+
+#[test]
 fn a_log_axis_reaches_tiny_values() {
     let svg = Figure::new(2, panels("a", [1e-22, 1e-23, 1e-25])).svg();
     assert!(svg.contains(">10⁻²⁵<") && svg.contains(">1e−22<"));

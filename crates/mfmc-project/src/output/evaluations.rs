@@ -21,8 +21,9 @@ pub(crate) const FILE_NAME: &str = "evaluations.csv";
 const MOST_ROWS: u64 = 100_000;
 /// The most numbers in the rows of the high-fidelity model, and of a cheap one. Each takes 20 bytes.
 const MOST_NUMBERS: [u64; 2] = [10_000_000, 1_000_000];
-/// The numbers that are in memory at a time.
-const PART: u64 = 1 << 16;
+/// The rows and the numbers that are in memory at a time.
+const PART_ROWS: u64 = 4096;
+const PART_NUMBERS: u64 = 1 << 20;
 
 /// Why a model ran, in the order of the rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +70,9 @@ pub(super) fn write(runs: &Stored, to: impl Write, out: &Path) -> Result<()> {
         });
         let most = MOST_ROWS.min(MOST_NUMBERS[model.min(1)] / width);
         let label = spreadsheet_text(name);
-        for (stream, id, part) in parts(records, &series, most, PART.div_ceil(width)) {
+        for (stream, id, part) in
+            parts(records, &series, most, PART_ROWS.min(PART_NUMBERS.div_ceil(width)))
+        {
             session.options.cancel.check()?;
             let (inputs, values) =
                 (session.draw(stream, part.clone())?, runs.read(model, id, part)?);

@@ -67,7 +67,7 @@ impl<'a> Folder<'a> {
     pub(super) fn open(session: &'a Session, out: &'a Path) -> Result<Self> {
         let written = Written::read(out);
         if written.files.is_empty() {
-            set_released_results_aside(out)?;
+            set_released_results_aside(session, out)?;
         }
         Ok(Self { session, out, written: Written { format: FORMAT, ..written } })
     }
@@ -118,13 +118,15 @@ impl<'a> Folder<'a> {
 
 /// Release 0.1.0 kept no record, so nothing tells whether its results have been edited. They move
 /// to names beside that of its store.
-fn set_released_results_aside(out: &Path) -> Result<()> {
+fn set_released_results_aside(session: &Session, out: &Path) -> Result<()> {
     let results = fs::read(out.join("results.json")).unwrap_or_default();
     let results: serde_json::Value = serde_json::from_slice(&results).unwrap_or_default();
     for name in [Project::REPORT, "results.json"] {
         let (path, kept) = (out.join(name), out.join(format!("store.version-1.{name}")));
         if results["pilot_samples"].is_u64() && path.is_file() && !kept.exists() {
             fs::rename(path, &kept).map_err(Error::io("write", &kept))?;
+            let note = format!("The earlier {name} is kept as {}.", kept.display());
+            session.options.send(Event::Note(note));
         }
     }
     Ok(())

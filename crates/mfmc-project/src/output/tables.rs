@@ -9,10 +9,8 @@ use super::inputs::InputSummary;
 use super::rows::{Quantity, extremes};
 use super::summary::{ModelSummary, Summary};
 
-/// What stands for the weight of a model that has none, and what that means.
+/// What stands for the weight of a model that has none.
 const REGRESSOR: &str = "regressor";
-const REGRESSOR_NOTE: &str = "The weights apply to what the surrogates leave. A regressor has no \
-                              weight of its own, and serves in the surrogate of a finer model.";
 
 fn singles(items: &[Item]) -> impl Iterator<Item = usize> {
     items
@@ -144,7 +142,15 @@ pub(super) fn plan(plan: &Plan, names: &[String], has_surrogates: bool) -> (Tabl
         }
         table.row(row);
     }
-    (table, if weights().any(|(&model, _)| is_regressor(model)) { REGRESSOR_NOTE } else { "" })
+    let note = match weights().any(|(&model, _)| is_regressor(model)) {
+        true => {
+            "The weights apply to what the surrogates leave. A regressor has no weight of its own, \
+             and serves in the surrogate of a finer model."
+        }
+        false if has_surrogates => "Where surrogates help, the weights apply to what they leave.",
+        false => "",
+    };
+    (table, note)
 }
 
 /// A plan as a table of its groups, and why each other model is left out.

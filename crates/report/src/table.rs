@@ -7,6 +7,9 @@ use crate::text::{number, printable, prose, spreadsheet_text};
 /// The significant digits that people see. CSV keeps them all.
 const DIGITS: usize = 4;
 
+/// The length from which a text needs a wide column, even on a narrow page.
+const SENTENCE: usize = 70;
+
 /// Rows of cells under a header. It displays as aligned text for a terminal.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {
@@ -79,7 +82,11 @@ impl Table {
         let numeric = self.numeric_columns();
         let line = |tag: &str, cells: &[Cell]| {
             let cells = cells.iter().zip(&numeric).map(|(cell, &is_numeric)| {
-                let class = if is_numeric { " class=\"number\"" } else { "" };
+                let class = match cell {
+                    Cell::Text(text) if text.len() > SENTENCE => " class=\"sentence\"",
+                    _ if is_numeric => " class=\"number\"",
+                    _ => "",
+                };
                 format!("<{tag}{class}>{}</{tag}>", cell.html())
             });
             format!("<tr>{}</tr>\n", cells.collect::<String>())

@@ -18,6 +18,8 @@ const SAVED: f64 = 1e-13;
 const PRINTED: f64 = 1e-5;
 /// The most that such a difference may be of the range of an input, and still tell samples apart.
 const NARROW: f64 = 1e-3;
+/// The rises and falls that two independent sequences share by chance less than once in a billion.
+const IN_STEP: usize = 48;
 /// The normal score beyond which no sample lies.
 const FARTHEST: f64 = 8.0;
 
@@ -30,11 +32,12 @@ pub struct Runs {
     pub outputs: Vec<f64>,
 }
 
-/// The rows that may teach: each one's inputs and outputs.
+/// The rows of some runs, each one's inputs and outputs, and which of them may teach.
 #[derive(Default)]
 pub(super) struct Earlier<'a> {
-    pub(super) rows: Vec<(&'a [f64], &'a [f64])>,
-    /// The streams that they are known not to lie on.
+    rows: Vec<(&'a [f64], &'a [f64])>,
+    may_teach: Vec<bool>,
+    /// The streams that those are known not to lie on.
     pub(super) cleared: Vec<Stream>,
 }
 
@@ -60,37 +63,84 @@ impl<'a> Earlier<'a> {
             row.iter().zip(&ranges).all(|(value, range)| range.contains(value)) && basis.admits(row)
         };
         let rows = runs.inputs.chunks_exact(dimension).zip(runs.outputs.chunks_exact(outputs));
-        let rows = rows.filter(|row| is_possible(row.0) && first_unusable(row.1).is_none());
-        Ok(Self { rows: rows.collect(), cleared: Vec::new() })
+        let rows = Vec::from_iter(rows);
+        let may_teach =
+            rows.iter().map(|row| is_possible(row.0) && first_unusable(row.1).is_none());
+        Ok(Self { may_teach: may_teach.collect(), rows, cleared: Vec::new() })
     }
 
-    /// Leaves out the rows that are among some samples, or that share the value of a continuous input
-    /// with one, as Saltelli's points do.
-    pub(super) fn leave_out(&mut self, samples: &[f64], dimension: usize) {
+    /// The rows that may teach.
+    pub(super) fn rows(&self) -> Vec<(&'a [f64], &'a [f64])> {
+        self.rows
+            .iter()
+            .zip(&self.may_teach)
+            .filter(|(_, may)| **may)
+            .map(|(row, _)| *row)
+            .collect()
+    }
+
+    fn leave_out_if(&mut self, test: impl Fn(&[f64]) -> bool) {
+        self.rows
+            .iter()
+            .zip(&mut self.may_teach)
+            .for_each(|(row, may)| *may = *may && !test(row.0));
+    }
+
+    /// Leaves out the rows that are among a stream's first samples, or that share the value of a
+    /// continuous input with one, as Saltelli's points do.
+    pub(super) fn leave_out(&mut self, samples: &[&[f64]]) {
         let sorted = |input: usize| {
-            let mut rows = Vec::from_iter(samples.chunks_exact(dimension));
+            let mut rows = samples.to_vec();
             rows.sort_unstable_by(|a, b| a[input].total_cmp(&b[input]));
             rows
         };
-        let (mut ranges, mut most_distinct) = (Vec::new(), (0, 0));
-        for input in 0..dimension {
+        let (mut ranges, mut continuous, mut most_distinct) = (Vec::new(), Vec::new(), (0, 0));
+        for input in 0..samples[0].len() {
             let rows = sorted(input);
             let distinct = rows.chunk_by(|a, b| a[input] == b[input]).count();
             if distinct == rows.len() {
-                self.rows.retain(|row| near(&rows, input, row.0[input], SAVED).is_empty());
+                self.leave_out_if(|row| !near(&rows, input, row[input], SAVED).is_empty());
+                continuous.push(input);
             }
             ranges.push(rows[rows.len() - 1][input] - rows[0][input]);
             most_distinct = most_distinct.max((distinct, input));
         }
         let (key, rows) = (most_distinct.1, sorted(most_distinct.1));
-        let is_same = |((a, b), range): ((&f64, &f64), &f64)| {
-            (a - b).abs() <= (PRINTED * a.abs()).min(NARROW * range)
-        };
-        self.rows.retain(|(own, _)| {
+        self.leave_out_if(|own| {
+            let is_same = |((&a, b), range): ((&f64, &f64), &f64)| {
+                (a - b).abs() <= (PRINTED * a.abs()).min(NARROW * range)
+                    && (a == *b || is_rounded(a))
+            };
             let is_own = |sample: &&[f64]| own.iter().zip(*sample).zip(&ranges).all(is_same);
-            !near(&rows, key, own[key], PRINTED).iter().any(is_own)
+            near(&rows, key, own[key], PRINTED).iter().any(is_own)
         });
+        self.leave_out_in_step(samples, &continuous);
     }
+
+    /// Leaves out the rows that rise and fall in step with the samples. They come from the same seed
+    /// under other distributions.
+    fn leave_out_in_step(&mut self, samples: &[&[f64]], inputs: &[usize]) {
+        let mut start = 0;
+        while start < self.rows.len() {
+            let agree = |(ours, theirs): &(&[(&[f64], &[f64])], &[&[f64]])| {
+                inputs
+                    .iter()
+                    .all(|&i| (ours[0].0[i] < ours[1].0[i]) == (theirs[0][i] < theirs[1][i]))
+            };
+            let steps =
+                self.rows[start..].windows(2).zip(samples.windows(2)).take_while(agree).count();
+            let is_chance = steps * inputs.len() < IN_STEP;
+            if !is_chance {
+                self.may_teach[start..=start + steps].fill(false);
+            }
+            start += if is_chance && !inputs.is_empty() { 1 } else { steps.max(1) };
+        }
+    }
+}
+
+/// Whether a number has lost digits, to printing or to single precision.
+fn is_rounded(value: f64) -> bool {
+    f64::from(value as f32) == value || format!("{value:.13e}").parse() == Ok(value)
 }
 
 /// The rows, sorted by an input, in which it is within a relative distance of a value.

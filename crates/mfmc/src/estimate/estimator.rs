@@ -81,7 +81,7 @@ impl<'a> Estimator<'a> {
             let weighting = Weighting::new(samples.rules.method, groups, samples.pilot.costs());
             if samples.rules.revises { weighting.pruned(known) } else { weighting }
         });
-        let chain = Chain::new(&parts, samples.pilot.models());
+        let chain = Chain::new(&parts, samples.pilot.models(), &samples.kinship);
         Self(Shared { samples, parts, chain, weightings, free: Free::new() })
     }
 

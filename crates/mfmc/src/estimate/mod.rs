@@ -13,6 +13,7 @@ mod guard;
 mod interval;
 mod judgement;
 mod jumps;
+mod kinship;
 mod means;
 mod outliers;
 mod parts;

@@ -3,6 +3,8 @@
 //! A cheap model that flattens a tail agrees with the high-fidelity one on all of a few hundred
 //! samples, and differs most where none of them lies. Its own many samples know where that is.
 
+use std::cmp::Reverse;
+
 use super::jumps::Jump;
 use super::outliers::Suspect;
 use super::samples::Samples;
@@ -17,14 +19,17 @@ const WORTHWHILE: u64 = 12;
 /// A miss at the extreme stands for smaller, likelier ones all the way back to the paired samples. So
 /// its probability counts for so many times its own.
 const SPAN: f64 = 4.0;
+/// The standard deviations of a cheap model's error that it is expected to be off by anywhere.
+const USUAL: f64 = 2.0;
 
 /// The most values in the pool of a surrogate's extremes, which bounds its time.
 const MAX_POOL_VALUES: usize = 1 << 19;
 
 impl Samples<'_> {
-    /// The runs with the least and the greatest value in the cheap group that has the most models,
-    /// unless they have been probed. Of several outputs, the one that goes furthest beyond the pilot.
-    pub(super) fn extremes(&self) -> Vec<Suspect> {
+    /// The runs with the least and the greatest value of the closest cheap model that has far more
+    /// samples, unless they have been probed. Of several outputs, the one furthest beyond the pilot.
+
+    pub(super) fn extremes<'s>(&'s self) -> Vec<Suspect> {
         if self.pilot.models() == 1 {
             return self.surrogates_extremes();
         }
@@ -32,14 +37,16 @@ impl Samples<'_> {
         let paired = self.runs(0) / points as u64;
         let reaches =
             |series: &&Series| series.models[0] > 0 && series.kept >= FURTHER * paired as usize;
-        let series = self.series.iter().filter(reaches).max_by_key(|s| (s.models.len(), s.kept));
-        let Some(series) = series.filter(|_| paired >= WORTHWHILE) else {
+        let members = |series: &'s Series| (0..series.models.len()).map(move |at| (series, at));
+        let distance = |(series, at): (&Series, usize)| {
+            let unexplained = self.kinship.unexplained(0, [series.models[at]].into_iter());
+            (unexplained, Reverse(series.models.len()), Reverse(series.kept))
+        };
+        let all = self.series.iter().filter(reaches).flat_map(members);
+        let closest = all.min_by(|&a, &b| distance(a).partial_cmp(&distance(b)).expect("no NaN"));
+        let Some((series, member)) = closest.filter(|_| paired >= WORTHWHILE) else {
             return Vec::new();
         };
-        let costs = self.pilot.costs();
-        let dearest =
-            |&a: &usize, &b: &usize| costs[series.models[a]].total_cmp(&costs[series.models[b]]);
-        let member = (0..series.models.len()).max_by(dearest).unwrap_or(0);
         let (runs, guard) = (self.kept_runs(series, member), &self.guards[series.models[member]]);
         let outputs = self.outputs();
         let extreme = |side: f64| {
@@ -133,13 +140,17 @@ impl Samples<'_> {
             for (output, (best, value)) in
                 best.iter_mut().zip(probe.high_fidelity.as_ref()?).enumerate()
             {
-                let covariance = self.pilot.covariance(output);
+                let (covariance, mut usual) = (self.pilot.covariance(output), f64::INFINITY);
                 for (&model, runs) in series.models.iter().zip(&series.runs) {
                     let x = runs[probe.index as usize * outputs + output]
                         - self.frames[model][output].centre;
                     let line = self.frames[0][output].centre + covariance.alpha(model) * x;
                     *best = if (value - line).abs() < (value - *best).abs() { line } else { *best };
+                    usual = usual.min(1.0 - covariance.correlation(0, model).powi(2));
                 }
+                // What these models miss anywhere says nothing about the tails.
+                let usual = USUAL * (usual.max(0.0) * covariance.variance(0)).sqrt();
+                *best += (value - *best).clamp(-usual, usual);
             }
             Some((best, share))
         };

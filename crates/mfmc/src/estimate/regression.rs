@@ -3,7 +3,8 @@
 //! The models have run on different numbers of samples. So each is regressed on those with more, over
 //! the samples that they share, and the regressions are chained (Anderson 1957).
 
-use super::parts::{Part, Sums, largest};
+use super::kinship::Kinship;
+use super::parts::{Part, Sums};
 use crate::covariance::Covariance;
 use crate::linalg::{add_scaled, cholesky, dot, solve};
 use crate::points::REPLICATES;
@@ -61,7 +62,7 @@ impl Moments {
 }
 
 impl Chain {
-    pub(super) fn new(parts: &[Part], models: usize) -> Self {
+    pub(super) fn new(parts: &[Part], models: usize, kinship: &Kinship) -> Self {
         let fitted = || parts.iter().enumerate().filter(|(_, part)| part.series.is_fitted);
         let samples = |&model: &usize| -> usize {
             let having = fitted().filter(|(_, part)| part.series.member(model).is_some());
@@ -70,7 +71,9 @@ impl Chain {
         let mut order = Vec::from_iter(0..models);
         order.sort_by_key(|model| std::cmp::Reverse(samples(model)));
         let link = |(place, &model): (usize, &usize)| {
-            let home = parts[largest(parts, model, |series| series.is_fitted)?.0].series;
+            let each =
+                fitted().map(|(at, part)| (at, part.series.samples(), &part.series.models[..]));
+            let home = parts[kinship.best_series(model, &order[..place], each)?].series;
             let models = Vec::from_iter(
                 order[..=place].iter().copied().filter(|&m| home.member(m).is_some()),
             );

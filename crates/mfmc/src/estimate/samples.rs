@@ -3,6 +3,7 @@
 use super::earlier::{Earlier, Runs};
 use super::guard::Guard;
 use super::jumps::Jump;
+use super::kinship::Kinship;
 use super::outliers::{Outliers, Suspect, Verdict};
 use super::pilot::Pilot;
 use super::series::{Series, join};
@@ -57,6 +58,7 @@ pub(crate) struct Samples<'a> {
     /// By model, then output.
     pub(super) frames: Vec<Vec<Frame>>,
     pub(super) guards: Vec<Guard>,
+    pub(super) kinship: Kinship,
     pub(super) verdicts: Vec<Verdict>,
     /// The cheap models' extremes at which the high-fidelity model has run, and its misses there.
     pub(super) probes: Vec<Suspect>,
@@ -85,6 +87,7 @@ impl<'a> Samples<'a> {
             checks: 0,
             frames: Vec::new(),
             guards: Vec::new(),
+            kinship: Kinship::default(),
             verdicts: Vec::new(),
             probes: Vec::new(),
             misses: Vec::new(),
@@ -105,10 +108,14 @@ impl<'a> Samples<'a> {
         Ok(())
     }
 
-    /// Fits the earlier runs, without those that lie on the streams of the high-fidelity model.
+    /// Fits the earlier runs, without those that lie on the streams of the high-fidelity model. A
+    /// shifted stream is newer than any of them.
+
     fn teach(&mut self) {
-        let (rows, is_first) = (self.earlier.rows.len(), self.earlier.cleared.is_empty());
-        for series in self.series.iter().filter(|series| series.models[0] == 0 && rows > 0) {
+        let (rows, is_first) = (self.earlier.rows().len(), self.taught == 0);
+        for series in
+            self.series.iter().filter(|it| it.models[0] == 0 && rows > 0 && !it.stream.is_shifted())
+        {
             for point in 0..self.design.count() {
                 let stream = self.design.stream(series.stream, point);
                 if let Some(seed) = series.seed.filter(|_| !self.earlier.cleared.contains(&stream))
@@ -116,13 +123,15 @@ impl<'a> Samples<'a> {
                     let indices =
                         0..(SOUGHT.max(2 * rows) / self.design.count() + series.kept) as u64;
                     let samples = self.design.draw(self.inputs, seed, stream, indices);
-                    self.earlier.leave_out(&samples, self.inputs.dimension());
+                    self.earlier
+                        .leave_out(&Vec::from_iter(samples.chunks_exact(self.inputs.dimension())));
                     self.earlier.cleared.push(stream);
                 }
             }
         }
-        if rows > 0 && (is_first || self.earlier.rows.len() < rows) {
-            self.taught = self.surrogates.teach(self.inputs, &self.earlier.rows);
+        let left = self.earlier.rows();
+        if rows > 0 && (is_first || left.len() < rows) {
+            self.taught = self.surrogates.teach(self.inputs, &left);
         }
     }
 
@@ -130,6 +139,7 @@ impl<'a> Samples<'a> {
     pub(crate) fn set_pilot(&mut self, pilot: Pilot) {
         let ranked = self.layout.features.need_ranks();
         let covariances = Vec::from_iter((0..pilot.outputs()).map(|o| pilot.covariance(o)));
+        self.kinship = Kinship::new(&covariances);
         for model in self.frames.len()..pilot.models() {
             let frame =
                 |o: usize| Frame::new(pilot.values(model, o), covariances[o].sign(model), ranked);
@@ -375,6 +385,16 @@ impl<'a> Samples<'a> {
         with_it.flat_map(move |s| s.runs[0].iter().skip(output).step_by(self.outputs())).copied()
     }
 
+    /// The kept high-fidelity runs whose inputs are known.
+    pub(crate) fn high_fidelity_runs(&self) -> Runs {
+        let mut runs = Runs::default();
+        for series in self.surrogates.training.iter().flatten().filter(|it| it.models[0] == 0) {
+            runs.inputs.extend(&series.inputs);
+            runs.outputs.extend(&series.runs[0]);
+        }
+        runs
+    }
+
     /// One output of a high-fidelity surrogate, for rows of inputs.
     pub(crate) fn surrogate(&self, inputs: &[f64], output: usize) -> Vec<f64> {
         let mut runs = Vec::new();
@@ -420,7 +440,12 @@ impl<'a> Samples<'a> {
         let wanted = (self.rules.uses_surrogates || !is_plain) && Surrogates::can_fit(self.inputs);
         let all = Vec::from_iter(self.series.iter().map(|s| wanted.then(|| training(s)).flatten()));
         let effort = (self.rules.uses_surrogates, self.rules.tolerance);
-        self.surrogates.fit((self.inputs, outputs), effort, &self.pilot.costs, all);
+        self.surrogates.fit(
+            (self.inputs, outputs),
+            effort,
+            (&self.pilot.costs, &self.kinship),
+            all,
+        );
         self.misses = self.misses();
     }
 }

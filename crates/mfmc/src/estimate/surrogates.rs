@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::kinship::Kinship;
 use crate::covariance::first_unusable;
 use crate::inputs::Inputs;
 use crate::plan::by_cost;
@@ -9,12 +10,14 @@ use crate::points::REPLICATES;
 use crate::surrogate::{Basis, Expansion, Fit, Kernel, MAX_INPUTS};
 
 /// The most runs that a model's surrogates are fitted to, and the most terms. They bound its time.
+/// The high-fidelity model, whose runs are dear, may have twice the terms.
 const MAX_RUNS: usize = 2048;
 const MAX_TERMS: usize = 128;
 /// A fit that only looks for jumps takes so many times fewer of each.
 const DIAGNOSTIC: usize = 4;
-/// The runs from which half as many folds do, and from four times which a quarter do. The runs that
-/// a fold leaves out matter less as they grow, and the time of the fits more.
+/// The runs from which half as many folds do, and from four times which a quarter do for a cheap
+/// model. The runs that a fold leaves out matter less as they grow, and the time of the fits more.
+
 const MANY_RUNS: usize = 160;
 /// The growth of the runs that is worth a new fit.
 const REFIT: f64 = 1.2;
@@ -77,7 +80,7 @@ impl Surrogates {
         self.earlier = rows.first().map(|(_, first)| {
             let column = |output: usize| rows.iter().map(move |row| row.1[output]);
             let columns = (0..first.len()).flat_map(column).collect();
-            basis.fit(&Vec::from_iter(rows.iter().map(|row| row.0)), columns, 0, MAX_TERMS)
+            basis.fit(&Vec::from_iter(rows.iter().map(|row| row.0)), columns, 0, 2 * MAX_TERMS)
         });
         if let Some(fitted) = self.models.first_mut().filter(|it| !it.is_frozen) {
             fitted.runs = 0;
@@ -91,7 +94,7 @@ impl Surrogates {
         &mut self,
         (inputs, outputs): (&Inputs, usize),
         (cross_fits, tolerance): (bool, f64),
-        costs: &[f64],
+        (costs, kinship): (&[f64], &Kinship),
         training: Vec<Option<Training>>,
     ) {
         (self.training, self.dimension, self.outputs) = (training, inputs.dimension(), outputs);
@@ -103,7 +106,7 @@ impl Surrogates {
         basis.tolerance = tolerance;
         let order = by_cost(costs);
         let refit = |(place, &model): (usize, &usize)| {
-            self.refit(&basis, model, &order[..place], cross_fits)
+            self.refit(&basis, model, (&order[..place], kinship), cross_fits)
         };
         let fits: Vec<_> = order.par_iter().enumerate().map(refit).collect();
         for (&model, fit) in order.iter().zip(fits) {
@@ -134,21 +137,29 @@ impl Surrogates {
         self.basis = Some(basis);
     }
 
-    /// New fits of a model to the series that have the cheaper models of its largest one.
+    /// New fits of a model to the series that have the cheaper models of its best one.
     fn refit(
         &self,
         basis: &Basis,
         model: usize,
-        cheaper: &[usize],
+        (cheaper, kinship): (&[usize], &Kinship),
         cross_fits: bool,
     ) -> Option<Fitted> {
         let mut all = Vec::from_iter(self.training.iter().flatten());
         all.retain(|series| series.models.contains(&model));
         all.sort_by_key(|series| std::cmp::Reverse(series.samples));
-        let (largest, old) =
-            (all.first().filter(|_| !self.models[model].is_frozen)?, &self.models[model]);
-        let most = largest.inputs.len() / self.dimension / RUNS_PER_REGRESSOR;
-        let present = cheaper.iter().rev().filter(|other| largest.models.contains(other));
+        // A regressor's polynomial takes its place, so it needs at least as many runs.
+        let runs = |model: &usize| -> u64 {
+            let having = self.training.iter().flatten().filter(|it| it.models.contains(model));
+            having.map(|series| series.samples).sum()
+        };
+        let cheaper = Vec::from_iter(cheaper.iter().copied().filter(|it| runs(it) >= runs(&model)));
+        let old = Some(&self.models[model]).filter(|old| !old.is_frozen)?;
+        let each = all.iter().enumerate().map(|(place, it)| (place, it.samples, &it.models[..]));
+        let best = all[kinship.best_series(model, &cheaper, each)?];
+
+        let most = best.inputs.len() / self.dimension / RUNS_PER_REGRESSOR;
+        let present = cheaper.iter().rev().filter(|other| best.models.contains(other));
         let regressors = Vec::from_iter(present.take(most).copied());
         all.retain(|series| regressors.iter().all(|other| series.models.contains(other)));
 
@@ -156,17 +167,19 @@ impl Surrogates {
             ([&[model], &regressors[..]].concat(), if cross_fits { 1 } else { DIAGNOSTIC });
         let rows = all.iter().flat_map(|series| self.rows(series, &wanted));
         let rows = Vec::from_iter(rows.take(MAX_RUNS / fewer));
-        if (rows.len() as f64) < REFIT * old.runs as f64 {
+        if (rows.len() as f64) < REFIT * old.runs as f64 && regressors == old.regressors {
             return None;
         }
-        let halvings =
-            usize::from(rows.len() >= MANY_RUNS) + usize::from(rows.len() >= 4 * MANY_RUNS);
+        let is_dear = model == 0;
+        let halvings = usize::from(rows.len() >= MANY_RUNS)
+            + usize::from(rows.len() >= 4 * MANY_RUNS && !is_dear);
         let folds = if cross_fits { REPLICATES >> halvings } else { 1 };
+        let terms = (MAX_TERMS << usize::from(is_dear)) / fewer;
         let fit = |fold: usize| {
             let rows =
                 Vec::from_iter(rows.iter().filter(|row| folds == 1 || row.0 % folds != fold));
-            let earlier = self.earlier.as_ref().filter(|_| model == 0);
-            self.fit_rows(basis, &rows, (regressors.len(), earlier), MAX_TERMS / fewer)
+            let earlier = self.earlier.as_ref().filter(|_| is_dear);
+            self.fit_rows(basis, &rows, (regressors.len(), earlier), terms)
         };
         let samples = all.iter().map(|series| series.replicates.len()).sum();
         let folds = (0..folds).into_par_iter().map(fit).collect();
@@ -265,10 +278,10 @@ impl Surrogates {
         self.models[model].unsampled.get(output).copied().unwrap_or(0.0)
     }
 
-    /// The part of an output's variance that a model's fits leave, beside their regressors.
-    pub(super) fn miss(&self, model: usize, output: usize) -> f64 {
+    /// The part of a model's difference from its regressors that its polynomials leave, in one output.
+    pub(super) fn roughness(&self, model: usize, output: usize) -> f64 {
         let folds = self.models.get(model).map_or(&[][..], |fitted| &fitted.folds);
-        folds.iter().map(|fit| fit.misses[output] / folds.len() as f64).sum()
+        folds.iter().map(|fit| fit.roughness[output] / folds.len() as f64).sum()
     }
 
     /// The polynomial that has not seen a replicate.

@@ -18,6 +18,9 @@ const MARGIN: f64 = 2.0;
 
 /// The part of the variance below which a difference between models or fits is rounding.
 const SAME: f64 = 1e-11;
+/// The most that polynomials leave of a smooth difference, however little they make of the models.
+const SMOOTH: f64 = 0.1;
+
 /// The largest unseen error of a rough model, in standard deviations of those seen.
 const LARGEST_ERROR: f64 = 5.0;
 /// A gap between values is a jump in any case if its width, times the values beyond it, is so many
@@ -51,8 +54,8 @@ impl<'a> Output<'a> {
         self.parts.iter().filter_map(move |part| Some((part, part.series.member(model)?)))
     }
 
-    /// A model's jumps in the output itself, whose covariance is given.
-    pub(super) fn jumps(&self, model: usize, covariance: &Covariance) -> Jumps {
+    /// A model's kept values that have a fit, those fits, and their mean squared miss.
+    fn fitted(&self, model: usize) -> (Vec<f64>, Vec<f64>, f64) {
         let at = |columns: &'a Columns| columns.at(self.index, Design::A);
         let fitted =
             || self.having(model).filter_map(|(p, m)| Some((&p.runs[m], p.fits[m].as_ref()?)));
@@ -60,7 +63,13 @@ impl<'a> Output<'a> {
         let fits = Vec::from_iter(fitted().flat_map(|(_, fit)| at(fit)).copied());
         let misses = values.iter().zip(&fits).map(|(value, fit)| (value - fit).powi(2));
         let seen = misses.filter(|miss| !miss.is_nan()).sum::<f64>() / values.len() as f64;
-        let all = self.having(model).flat_map(|(part, member)| at(&part.runs[member]));
+        (values, fits, seen)
+    }
+
+    /// A model's jumps in the output itself, whose covariance is given.
+    pub(super) fn jumps(&self, model: usize, covariance: &Covariance) -> Jumps {
+        let (values, fits, seen) = self.fitted(model);
+        let all = self.having(model).flat_map(|(p, m)| p.runs[m].at(self.index, Design::A));
         let gaps = || find(&Vec::from_iter(all.copied()), None);
         let std_dev = covariance.variance(model).sqrt();
         let steps = if values.is_empty() {
@@ -71,8 +80,14 @@ impl<'a> Output<'a> {
                 0.5 * gap.probability * values.len() as f64 * gap.size > PLAIN_GAP * std_dev
             };
             let steps = find(&values, Some(&fits));
-            let plain = if steps.is_empty() { Vec::new() } else { gaps() };
-            steps.into_iter().map(capped).chain(plain.into_iter().filter(is_plain)).collect()
+            // A gap that the fit passes through is chance.
+            let largest = steps.iter().map(|step| step.size).fold(0.0, f64::max);
+            let missed = |gap: Jump| Jump { size: gap.size.min(largest), ..gap };
+            steps
+                .into_iter()
+                .map(capped)
+                .chain(gaps().into_iter().map(missed).filter(is_plain))
+                .collect()
         } else {
             find(&values, Some(&fits))
         };
@@ -104,9 +119,11 @@ impl<'a> Output<'a> {
     fn rough_difference(&self, model: usize, covariance: &Covariance, seen: f64) -> Option<f64> {
         let unexplained = |cheap: usize| 1.0 - covariance.correlation(0, cheap).powi(2);
         let least = (1..covariance.models()).map(unexplained).reduce(f64::min)?;
-        let roughness = self.samples.surrogates.miss(0, self.index) / least;
+        let roughness = self.samples.surrogates.roughness(0, self.index);
         let missed = seen / covariance.variance(model);
-        let is_rough = least.min(missed) > SAME && roughness > missed;
+        // A jump that the models share shows in the high-fidelity model's fit too.
+        let shared = missed.min(self.fitted(0).2 / covariance.variance(0));
+        let is_rough = least.min(missed) > SAME && roughness > shared.min(SMOOTH);
         is_rough.then(|| LARGEST_ERROR * if model == 0 { least } else { unexplained(model) }.sqrt())
     }
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::estimate::{Estimator, Outlook, Pilot, Rules, Samples, Series};
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::inputs::Input;
-use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Paid, Plan, Planner, Reason};
+use crate::plan::{BUDGET_SLACK, Forecast, Goal, LeftOut, Method, Plan, Reason};
 use crate::points::Design;
 use crate::statistics::Statistic;
 use crate::surrogate::MAX_INPUTS;
@@ -19,8 +19,9 @@ use crate::surrogate::MAX_INPUTS;
 /// as a budget of at least so many pilots.
 const EXPLORED: f64 = 0.12;
 const TARGET_PILOTS: f64 = 4.0;
-/// The cost that a target is taken to allow when groups are chosen, in that spent so far.
-const HORIZON: f64 = 64.0;
+/// The factor by which what a surrogate leaves falls in a round, which triples its runs, if it goes
+/// as their cube. Only a model that polynomials suit does that.
+const FAST_LEARNING: f64 = 27.0;
 
 /// A study on its way.
 pub(super) struct Job<'a> {
@@ -38,10 +39,12 @@ pub(super) struct Job<'a> {
     /// The number of planned rounds so far.
     pub(super) rounds: usize,
     /// Why the latest ideal plan has no use for some models.
-    left_out: Vec<LeftOut>,
+    pub(super) left_out: Vec<LeftOut>,
     measures_costs: bool,
     /// Whether the runner's own account of the budget has run out.
     is_cut: bool,
+    /// The part of the first output's variance that its surrogate left when that was last asked.
+    unexplained: f64,
     /// Whether models may still join.
     pub(super) may_grow: bool,
     /// What has been spent on other things than these samples, in high-fidelity runs.
@@ -111,6 +114,7 @@ impl<'a> Job<'a> {
             open,
             rounds: 0,
             left_out,
+            unexplained: 1.0,
             measures_costs: false,
             is_cut: false,
             may_grow: false,
@@ -223,6 +227,14 @@ impl<'a> Job<'a> {
         self.study.revise && !has_explored && list.iter().any(|group| !group.contains(0))
     }
 
+    /// Whether the last round took so much off what the surrogate leaves that no other model could
+    /// do as well as more runs.
+    pub(super) fn is_learning_fast(&mut self, outlook: &Outlook) -> bool {
+        let Forecast { raw, covariance, .. } = &*outlook.first_mean;
+        let unexplained = covariance.variance(0) / raw.variance(0);
+        FAST_LEARNING * unexplained < std::mem::replace(&mut self.unexplained, unexplained)
+    }
+
     /// Whether the target is met, by variances that can be believed, with no outlier unchecked.
     pub(super) fn is_met(&self, outlook: &Outlook, checks: usize) -> bool {
         let slots = self.samples.slots();
@@ -237,36 +249,6 @@ impl<'a> Job<'a> {
             && is_settled
             && has_enough
             && checks == 0
-    }
-
-    /// The groups that the method would choose afresh, for the models' own covariance.
-    pub(super) fn ideal(&mut self, forecast: &Forecast, costs: &[f64]) -> Option<Vec<ModelSet>> {
-        if self.samples.pilot.models() == 1
-            || self.samples.rules.method != Method::Blue
-                && self.samples.rules.method != Method::Auto
-        {
-            return None;
-        }
-        let budget = self.goal.budget().unwrap_or(HORIZON * self.spent());
-        let planner = Planner { paid: Paid::default(), ..self.study.planner.clone() };
-        let known = Vec::from_iter(forecast.known_means.iter());
-        let plan = planner
-            .plan_with_known_means(&forecast.raw, costs, &known, Goal::Budget(budget))
-            .ok()?;
-        let groups = Vec::from_iter(plan.groups.iter().map(|group| ModelSet::of(&group.models)));
-        self.left_out = plan.left_out;
-
-        // A chain has no place for other samples, so the pilot must be a small loss or its first group.
-        let pilot = &mut self.samples.series[0];
-        let is_first = pilot.stream == Stream::production(groups[0]).with(Sampling::Sobol);
-        let is_fresh = self.rounds == 0 && self.study.planner.paid.sampling().is_none();
-        let is_small = 3.0 * self.samples.pilot.cost() <= budget && !self.study.reuse_pilot;
-        if matches!(plan.method, Method::Mfmc | Method::Mlmc) && is_fresh && (is_first || is_small)
-        {
-            (pilot.is_counted, self.samples.rules.method, self.open) =
-                (is_first, plan.method, groups.clone());
-        }
-        Some(groups)
     }
 
     /// A plan, with the reason for each model that it does not use.

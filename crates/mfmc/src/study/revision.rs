@@ -1,5 +1,7 @@
 //! The choice of the groups that go on, and of their counts, in the light of the samples so far.
 
+use std::collections::HashSet;
+
 use crate::estimate::Samples;
 use crate::ids::{ModelSet, Sampling};
 use crate::plan::{Allocation, Forecast, Limit, Method, Slot, by_cost};
@@ -10,6 +12,10 @@ const IMPROVEMENT: f64 = 1.02;
 
 /// The samples that are enough for a cheap group to look for rare values.
 const MAX_EXPLORED: f64 = 2048.0;
+/// The samples that show what a cheap model's surrogate can do, which no forecast does, and how many
+/// times the cost of exploring they may take.
+const TAUGHT: f64 = 64.0;
+const TEACHING: f64 = 2.5;
 
 /// The samples of a group that still give an interval.
 const FEWEST: u64 = 2;
@@ -44,11 +50,16 @@ impl<'a> Revision<'a> {
             });
             let leader =
                 order.iter().rfind(|&&model| models.contains(model)).expect("it has a model");
-            let mut settled = if self.settles { self.forecast.trends[*leader].least } else { 0 };
+            let elsewhere =
+                slots.iter().filter(|it| it.stream != stream && it.models.contains(*leader));
+            let elsewhere: u64 = elsewhere.map(|slot| slot.samples).sum();
+            let lacking = self.forecast.trends[*leader].least.saturating_sub(elsewhere);
+            let mut settled = if self.settles { lacking } else { 0 };
             if *leader > 0 {
                 let cost: f64 = models.iter().map(|model| self.costs[model]).sum();
-                let share = self.explored / (open.len() - 1).max(1) as f64;
-                settled = settled.max((share / cost).min(MAX_EXPLORED) as u64);
+                let explored = self.explored / (open.len() - 1).max(1) as f64 / cost;
+                let taught = f64::from(rules.uses_surrogates) * (TEACHING * explored).min(TAUGHT);
+                settled = settled.max(explored.clamp(taught, MAX_EXPLORED) as u64);
             }
             let whole = if rules.sampling == Sampling::Sobol
                 && slots[place].samples == 0
@@ -63,19 +74,19 @@ impl<'a> Revision<'a> {
         Allocation { forecast: self.forecast, method: rules.method, costs: self.costs, slots }
     }
 
-    /// The lists of groups worth comparing: those that are open, the `ideal` ones for the models'
+    /// The lists of groups worth comparing: those that are open, the `ideals` for the models'
     /// own covariance, a mixture that keeps the high-fidelity samples in one net, and plain sampling.
     pub(super) fn lists(
         &self,
         open: &[ModelSet],
-        ideal: Option<Vec<ModelSet>>,
+        ideals: Vec<Vec<ModelSet>>,
     ) -> Vec<Vec<ModelSet>> {
         let mut lists = vec![open.to_vec()];
         if matches!(self.samples.rules.method, Method::Mfmc | Method::Mlmc) {
             return lists;
         }
-        let has_ideal = ideal.is_some();
-        if let Some(ideal) = ideal {
+        let (has_ideal, used) = (!ideals.is_empty(), ModelSet::union(&ideals.concat()));
+        for ideal in ideals {
             let dear = open.iter().filter(|group| group.contains(0));
             lists.push(
                 dear.chain(ideal.iter().filter(|group| !group.contains(0))).copied().collect(),
@@ -84,7 +95,7 @@ impl<'a> Revision<'a> {
             let cheap = Vec::from_iter(ideal.iter().copied().filter(|group| !group.contains(0)));
             lists.extend((!cheap.is_empty() && !self.settles).then_some(cheap));
             // A model that the pilot shows no use for runs no further.
-            let (pilot, used) = (self.samples.pilot.piloted(), ModelSet::union(&ideal));
+            let pilot = self.samples.pilot.piloted();
             lists.retain(|list| {
                 self.samples.series.len() > 1 || !list.contains(&pilot) || pilot == used
             });
@@ -94,7 +105,8 @@ impl<'a> Revision<'a> {
         if !has_ideal || !self.samples.rules.uses_surrogates {
             lists.push(vec![ModelSet::HIGH_FIDELITY]);
         }
-        lists.dedup();
+        let mut seen = HashSet::new();
+        lists.retain(|list| seen.insert(list.clone()));
         lists
     }
 

@@ -84,8 +84,8 @@ impl Job<'_> {
         self.history.retain(|milestone| milestone.cost < cost);
         self.history.push(Milestone { cost, std_errors: outlook.std_errors.clone() });
 
-        let ideal = self.ideal(&outlook.forecast, &costs);
-        let explores = ideal.as_ref().is_some_and(|groups| self.explores(groups));
+        let ideals = self.ideals(&outlook.forecast, &costs);
+        let explores = ideals.iter().any(|groups| self.explores(groups));
         if !explores && self.is_met(&outlook, checks) {
             return Ok(Next::End(Some(true)));
         }
@@ -99,12 +99,13 @@ impl Job<'_> {
             return Ok(shifted.map_or(Next::Round, |results| Next::End(results.target_met)));
         }
         let Some(Step { open, counts, whole, is_last }) =
-            self.step(&outlook, &costs, ideal, checks, rare_share)?
+            self.step(&outlook, &costs, ideals, checks, rare_share)?
         else {
             return Ok(Next::End(self.seeks_targets.then(|| self.is_met(&outlook, 0))));
         };
+        let is_learning_fast = self.is_learning_fast(&outlook);
         let allocation = self.revision(&outlook.first_mean, &costs).allocation(&open);
-        if pauses(cost, allocation.extra_cost(&whole)) {
+        if !is_learning_fast && pauses(cost, allocation.extra_cost(&whole)) {
             return Ok(Next::Pause);
         }
         source.runner.planned(&self.explained(allocation.plan(&whole), source));

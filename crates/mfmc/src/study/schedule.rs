@@ -10,12 +10,18 @@ use crate::plan::{Allocation, Limit, check_counts};
 /// The part of a budget that is spent on the pilot's word alone. If the cheap models then prove
 /// useless, less than this is lost.
 const FIRST_SHARE: f64 = 0.25;
+/// The same if every statistic may be rare. These samples then only guide the search.
+const UNSHIFTED_SHARE: f64 = 0.1;
+
 /// The high-fidelity runs that the last round of a budget keeps for checking one model's outliers.
 const RESERVE: f64 = 3.0;
 /// The most that a round for a target multiplies the cost by, as a forecast can be far too high.
 const GROWTH: f64 = 8.0;
 /// The same while a surrogate is learning, which can be far faster than forecast.
 const LEARNING_GROWTH: f64 = 3.0;
+/// The same for the first cheap groups, as nothing shows yet how fast their errors fall.
+const EXPLORING_GROWTH: f64 = 2.0;
+
 /// The part of the way that such a round goes if the rest would more than double the cost.
 const APPROACH: f64 = 0.7;
 /// The part of a target error that a round aims at, so that it is mostly the last.
@@ -35,12 +41,12 @@ impl Job<'_> {
         &self,
         outlook: &Outlook,
         costs: &[f64],
-        ideal: Option<Vec<ModelSet>>,
+        ideals: Vec<Vec<ModelSet>>,
         checks: usize,
         rare_share: f64,
     ) -> Result<Option<Step>> {
         let (revision, left) = (self.revision(&outlook.forecast, costs), self.left(checks));
-        let lists = revision.lists(&self.open, ideal);
+        let lists = revision.lists(&self.open, ideals);
         let step = match self.seeks_targets {
             true => self.towards_target(&revision, lists, outlook, left)?,
             false => self.within_budget(&revision, lists, left, rare_share),
@@ -98,8 +104,11 @@ impl Job<'_> {
         let mut counts = whole.clone();
         if goes_on && self.rounds == 0 {
             // If rare events take the later rounds, this is the last for the other statistics.
-            let share =
-                if rare_share > 0.0 { 1.0 - (1.0 - FIRST_SHARE) * rare_share } else { FIRST_SHARE };
+            let share = if rare_share > 0.0 {
+                1.0 - (1.0 - UNSHIFTED_SHARE) * rare_share
+            } else {
+                FIRST_SHARE
+            };
             counts = part(&allocation, share * left, &whole);
         } else if goes_on {
             let reserve = (RESERVE / self.samples.design.count() as f64).ceil();
@@ -136,14 +145,29 @@ impl Job<'_> {
         };
         let mut whole = allocation.round(&real, None);
         let is_learning = outlook.forecast.trends.iter().any(|trend| trend.learning_from > 0.0);
-        let growth = if is_learning { LEARNING_GROWTH } else { GROWTH };
+        let growth = if self.explores(&open) {
+            EXPLORING_GROWTH
+        } else if is_learning {
+            LEARNING_GROWTH
+        } else {
+            GROWTH
+        };
         let (spent, extra) = (self.spent(), allocation.extra_cost(&whole));
         let most = if self.study.revise {
             (APPROACH * extra).clamp(spent, (growth - 1.0) * spent)
         } else {
             f64::INFINITY
         };
-        let counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
+        let mut counts = if extra > most { part(&allocation, most, &whole) } else { whole.clone() };
+        // Nor does a group's own forecast hold far beyond its count.
+        for ((count, slot), least) in
+            counts.iter_mut().zip(&allocation.slots).zip(allocation.lower())
+        {
+            if self.study.revise && slot.samples > 0 {
+                *count = count.min((GROWTH * slot.samples as f64).max(least));
+            }
+        }
+
         if allocation.extra_cost(&counts) > left {
             return Ok(self.best(revision, lists, Limit::Cost(left)).map(
                 |(open, allocation, real)| {

@@ -15,6 +15,9 @@ use crate::linalg::{add_scaled, long_dot};
 pub(crate) const MAX_INPUTS: usize = 1000;
 /// The most outputs that have a say in the choice of terms, which all share. It bounds the work.
 const VOTERS: usize = 8;
+/// The samples below which further searches are quick, and often find more.
+
+const FEW_SAMPLES: usize = 160;
 
 /// The part of the variance that a fit must miss for its values beyond the samples to be all in doubt.
 const POOR_FIT: f64 = 1e-3;
@@ -34,8 +37,8 @@ pub(crate) struct Fit {
     pub(crate) slopes: Vec<Vec<f64>>,
     /// The mean square of each output's expansion that lies beyond the samples and is in doubt.
     pub(crate) unsampled: Vec<f64>,
-    /// The part of each output's variance that the fit leaves on its own samples.
-    pub(crate) misses: Vec<f64>,
+    /// What the fit leaves of each output on its own samples, over what the regressors alone leave.
+    pub(crate) roughness: Vec<f64>,
 }
 
 impl Basis {
@@ -70,13 +73,20 @@ impl Basis {
             centres.push(centre);
             variances.push(long_dot(column, column) / n as f64);
         }
+        let mut left = vec![0.0; n];
+        let alone = |(columns, variances): (&[f64], &[f64])| {
+            Regression::new(n).slopes(columns, variances, &mut left);
+            long_dot(&left, &left) / n as f64 / variances[0]
+        };
+        let mut roughness =
+            Vec::from_iter(columns.chunks(n * width).zip(variances.chunks(width)).map(alone));
         let regression = self.select(samples, &columns, &variances, width, most_terms);
 
         let (mut parts, outputs) = (regression.project(&mut columns), variances.len() / width);
         parts.iter_mut().zip(centres).for_each(|(part, centre)| part[0] += centre);
         let mut coefficients = vec![0.0; regression.terms.len() * outputs];
-        let (mut slopes, mut left) = (vec![vec![0.0; outputs]; regressors], vec![0.0; n]);
-        let (mut unsampled, mut misses) = (vec![0.0; outputs], vec![0.0; outputs]);
+        let mut slopes = vec![vec![0.0; outputs]; regressors];
+        let mut unsampled = vec![0.0; outputs];
         for (output, parts) in parts.chunks_exact_mut(width).enumerate() {
             let (own, others) = parts.split_first_mut().expect("an output has a column");
             let columns = &columns[output * width * n..][..width * n];
@@ -89,7 +99,8 @@ impl Basis {
             let slots = coefficients[output..].iter_mut().step_by(outputs);
             slots.zip(regression.in_terms(own)).for_each(|(slot, coefficient)| *slot = coefficient);
             let miss = long_dot(&left, &left) / n as f64 / variances[output * width];
-            misses[output] = miss.max(0.0);
+
+            roughness[output] = (miss / roughness[output]).max(0.0);
             let doubt =
                 if self.independent && miss > 0.0 { (miss / POOR_FIT).min(1.0) } else { 0.0 };
             // The first term left out is about as large as the residual, and more inflated than any taken.
@@ -99,7 +110,7 @@ impl Basis {
         }
         let expansion =
             Expansion::new(&self.families, self.independent, regression.terms, coefficients);
-        Fit { expansion, slopes, unsampled, misses }
+        Fit { expansion, slopes, unsampled, roughness }
     }
 
     /// Chooses the terms, for some evenly spaced outputs that vary.
@@ -117,17 +128,23 @@ impl Basis {
             return Regression::new(samples.len());
         }
         let voters = || varying.iter().rev().step_by(varying.len().div_ceil(VOTERS));
-        let search = Search {
+        let (n, largest) = (samples.len(), varying.iter().map(|it| it.1[0]).fold(0.0, f64::max));
+        let search = |width: usize| Search {
             families: &self.families,
             table: Table::new(&self.families, samples),
-            residuals: voters().flat_map(|voter| voter.0).copied().collect(),
-            variances: voters().flat_map(|voter| voter.1).copied().collect(),
+            residuals: voters().flat_map(|voter| &voter.0[..width * n]).copied().collect(),
+            variances: voters().flat_map(|voter| &voter.1[..width]).copied().collect(),
             width,
-            most_terms: most_terms.min(samples.len() / 2),
-            tolerance: self.tolerance / varying.iter().map(|voter| voter.1[0]).fold(0.0, f64::max),
+            most_terms: most_terms.min(n / 2),
+            tolerance: self.tolerance / largest,
             is_orthonormal: self.independent,
             inflation: 0.0,
         };
-        search.run()
+        // On few samples, a sum of regressors can pass for some terms, and hide them from a greedy
+        // search. So it starts again beside the first regressor alone, and with none.
+
+        let again = [2, 1].into_iter().filter(|_| width > 2 && n < FEW_SAMPLES);
+        let searches = [width].into_iter().chain(again).map(|width| search(width).run());
+        searches.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search").1
     }
 }

@@ -46,7 +46,9 @@ impl Search<'_> {
     /// The criterion is n ln of the error to expect on new samples, RSS (n + I) / (n − p)², where I is
     /// the summed inflation (Chapelle, Vapnik and Bengio 2002). To that each term adds 2 ln m if it is
     /// one of m as simple: the largest t² among m useless terms (Foster and George 1994).
-    pub(super) fn run(mut self) -> Regression {
+    ///
+    /// With the regression comes its criterion.
+    pub(super) fn run(mut self) -> (f64, Regression) {
         let (n, inputs) = (self.residuals.len() / self.variances.len(), self.families.len());
         let mut regression = Regression::new(n);
         let mut errors = vec![0.0; self.residuals.len() / self.width];
@@ -95,7 +97,7 @@ impl Search<'_> {
             }
         }
         regression.truncate(best_count);
-        regression
+        (best, regression)
     }
 
     /// Writes each output's errors in its own standard deviations, and returns their sum of squares.

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use mfmc::{Goal, Inputs, Model, Results, Runs, Statistic, Stream, Study};
+use mfmc::{Distribution, Goal, Inputs, Model, Results, Runs, Statistic, Stream, Study};
 
 use crate::ensembles::*;
 
@@ -60,6 +60,26 @@ fn the_studys_own_runs_are_left_out() {
         );
         assert!(taught(&inputs, 1, Some(own)).earlier_runs > 270);
     }
+}
+
+#[test]
+fn runs_of_the_same_seed_under_other_distributions_are_left_out() {
+    let inputs = unit_inputs(4);
+    let wider = Inputs::new([Distribution::Uniform { lower: -0.01, upper: 1.02 }; 4]).unwrap();
+    let seen = Mutex::new(Runs::default());
+    let noting = |z: &[f64]| {
+        let mut seen = seen.lock().unwrap();
+        seen.inputs.extend(z);
+        seen.outputs.push(model(z));
+        model(z)
+    };
+    // One thread keeps the runs in their order.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    pool.install(|| run(&Study::new(&wider), &[&noting.with_cost(1.0)], Goal::Budget(20.0)))
+        .unwrap();
+    let own = seen.into_inner().unwrap();
+    assert!(taught(&inputs, 0, Some(own.clone())).earlier_runs <= 2);
+    assert!(taught(&inputs, 1, Some(own)).earlier_runs >= 14);
 }
 
 #[test]

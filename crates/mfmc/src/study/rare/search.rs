@@ -11,7 +11,7 @@ use super::mixture::{
 };
 use crate::covariance::is_usable;
 use crate::error::Result;
-use crate::estimate::Samples;
+use crate::estimate::{Runs, Samples};
 use crate::ids::{ModelSet, Stream};
 use crate::inputs::{Component, Inputs, Proposal};
 use crate::study::source::Source;
@@ -93,8 +93,14 @@ impl<'a> Search<'a> {
         0.5 * erfc(self.scale * distance(3.0 / (WIDE * self.runs as f64)) / SQRT_2)
     }
 
-    /// Runs the round, and gives the proposal for the events. There is none if one was never met.
-    pub(crate) fn run(&self, source: &Source, samples: &Samples) -> Result<Option<Proposal>> {
+    /// Runs the round, and gives the proposal for the events, with all the high-fidelity runs so far.
+    /// There is none if an event was never met.
+
+    pub(crate) fn run(
+        &self,
+        source: &Source,
+        samples: &Samples,
+    ) -> Result<Option<(Proposal, Runs)>> {
         let (inputs, stream, outputs) = (self.inputs, self.stream, samples.outputs());
         let requests =
             self.work().flat_map(|(model, runs)| source.requests(&[model], stream, 0..runs));
@@ -144,7 +150,10 @@ impl<'a> Search<'a> {
             centre: vec![0.0; inputs.dimension()],
             scale: self.scale,
         };
-        Ok(Some(mixture(&found, wide)))
+        let mut made = samples.high_fidelity_runs();
+        made.inputs.extend(&rows[..self.runs as usize * inputs.dimension()]);
+        made.outputs.extend(&runs[0]);
+        Ok(Some((mixture(&found, wide), made)))
     }
 
     /// The steering values at all the rows, regressed with a polynomial on the truth at the first.

@@ -3,6 +3,7 @@
 use super::event::{Event, candidates};
 use super::search::Search;
 use crate::error::{Error, Result};
+use crate::estimate::Runs;
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::plan::{Method, Planner};
 use crate::points::whole_nets;
@@ -20,7 +21,7 @@ const TARGET_RUNS: f64 = 256.0;
 const SEARCH_SHARE: f64 = 0.25;
 const CHEAP_SHARE: f64 = 0.15;
 /// The most samples of the cheap models for each high-fidelity one. Their error is then negligible.
-const CHEAP_SAMPLES: f64 = 256.0;
+const CHEAP_SAMPLES: f64 = 64.0;
 /// The shifted samples that rank the models' outputs.
 const SHIFTED_PILOT: u64 = 64;
 
@@ -108,9 +109,11 @@ impl Job<'_> {
         let (mut shifting, could_miss) = (Shifting::default(), search.could_miss().min(unshifted));
         let mut attempt = || {
             let spent = self.charge(search.work(), &mut shifting);
-            let Some(proposal) = search.run(source, &self.samples)? else { return Ok(None) };
+            let Some((proposal, runs)) = search.run(source, &self.samples)? else {
+                return Ok(None);
+            };
             let stream = origin.0.shift(origin.1, proposal);
-            self.sample_shifted(source, failed, (stream, group), cost - spent, &mut shifting)
+            self.sample_shifted(source, failed, (stream, group, runs), cost - spent, &mut shifting)
                 .map(Some)
         };
         shifting.outcome = Some(match attempt() {
@@ -135,12 +138,14 @@ impl Job<'_> {
         cost
     }
 
-    /// A study of its own on shifted points. Its pilot and first samples are one round.
+    /// A study of its own on shifted points. Its pilot and first samples are one round, and the
+    /// high-fidelity runs so far teach its surrogate.
+
     fn sample_shifted(
         &mut self,
         source: &Source,
         failed: &FailedInputs,
-        (stream, group): (Stream, ModelSet),
+        (stream, group, earlier): (Stream, ModelSet, Runs),
         cost: f64,
         shifting: &mut Shifting,
     ) -> Result<Results> {
@@ -177,7 +182,11 @@ impl Job<'_> {
             announced.pilot(group, (stream, count.min(SHIFTED_PILOT) as usize), None)?;
         pilot.known_means.fill(None);
         pilot.costs = costs[..pilot.models()].to_vec();
-        let study = Study { planner: Planner::default(), ..self.study.clone() };
+        let study = Study {
+            planner: Planner::default(),
+            earlier_runs: Some(earlier),
+            ..self.study.clone()
+        };
         let mut job = Job::from_pilot(&study, self.samples.design, &announced, pilot, self.goal)?;
         job.sample(&announced, &wanted, 0)?;
         (job.other_runs, job.open) = (spent, counts.iter().map(|count| count.0).collect());

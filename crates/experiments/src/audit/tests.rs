@@ -88,19 +88,12 @@ fn each_bound_catches_its_fault() {
 }
 
 #[test]
-fn the_quick_audit_fails_only_on_the_accuracy_of_ishigamis_indices() {
+fn the_quick_audit_passes() {
     // A study with surrogates takes ten times as long.
     for (random, seeds) in [(true, 200), (false, 50)] {
         let args = super::Args { quick: true, random, seeds: Some(seeds), ..Default::default() };
         let mut text = Vec::new();
-        super::run(&args, &mut text).unwrap();
-        let text = String::from_utf8(text).unwrap();
-        // The default misses this one bound, as the audit's page says.
-        let is_known = |row: &&str| {
-            let cells = Vec::from_iter(row.split_whitespace());
-            matches!(cells[..], ["ishigami", "sobol", "100", .., spent, "RMSE"] if spent.ends_with('%'))
-        };
-        let known = text.lines().filter(is_known).count();
-        assert!(text.ends_with(&format!("Failures: {known}\n")), "{text}");
+        let has_passed = super::run(&args, &mut text).unwrap();
+        assert!(has_passed, "{}", String::from_utf8_lossy(&text));
     }
 }

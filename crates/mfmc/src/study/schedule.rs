@@ -5,7 +5,7 @@ use super::revision::{Choice, Revision};
 use crate::error::{Error, Result};
 use crate::estimate::{Outlook, Standing};
 use crate::ids::ModelSet;
-use crate::plan::{Allocation, Limit, check_counts};
+use crate::plan::{Allocation, Limit, Slot, check_counts};
 
 /// The part of a budget that is spent on the pilot's word alone. If the cheap models then prove
 /// useless, less than this is lost.
@@ -168,6 +168,12 @@ impl Job<'_> {
             }
         }
 
+        if error > target && allocation.extra_cost(&counts) == 0.0 {
+            // The forecast sees nothing to gain, and the samples' own error says otherwise.
+            let doubled = |slot: &Slot| (slot.samples << u8::from(slot.least.is_some())) as f64;
+            counts = allocation.slots.iter().map(doubled).collect();
+            whole = whole.iter().zip(&counts).map(|(whole, count)| whole.max(*count)).collect();
+        }
         if allocation.extra_cost(&counts) > left {
             return Ok(self.best(revision, lists, Limit::Cost(left)).map(
                 |(open, allocation, real)| {

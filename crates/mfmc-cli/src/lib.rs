@@ -13,6 +13,8 @@ use std::sync::OnceLock;
 
 use clap::Parser;
 
+pub use own_output::files as own_output;
+
 /// What shells expect of a program that Ctrl-C ended.
 const INTERRUPTED: u8 = 130;
 

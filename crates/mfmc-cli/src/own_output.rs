@@ -4,7 +4,7 @@ use std::fs::Metadata;
 
 /// The files behind standard output and standard error, and those that a `tee` copies them to.
 #[cfg(unix)]
-pub(crate) fn files() -> Vec<Metadata> {
+pub fn files() -> Vec<Metadata> {
     use std::io::{stderr, stdout};
     use std::os::fd::AsFd;
     let streams = [stdout().as_fd().try_clone_to_owned(), stderr().as_fd().try_clone_to_owned()];
@@ -14,8 +14,9 @@ pub(crate) fn files() -> Vec<Metadata> {
     files
 }
 
+/// None are known here.
 #[cfg(not(unix))]
-pub(crate) fn files() -> Vec<Metadata> {
+pub fn files() -> Vec<Metadata> {
     Vec::new()
 }
 

@@ -304,7 +304,7 @@ pub(crate) fn too_small(
     }
     Error::Invalid(format!(
         "{error}. The runs in {} count towards it; to leave them out, choose another --out",
-        session.out.display()
+        session.out.clone().unwrap_or_default().display()
     ))
 }
 

@@ -36,12 +36,12 @@ impl Earlier {
     /// store keeps what it held when these inputs and this seed first met it.
     pub(crate) fn load(
         (study, design): (&Study, &str),
-        out: &Path,
+        out: Option<&Path>,
         records: &mut Records,
         options: &Options,
     ) -> Result<Option<Self>> {
         let Some(path) = &study.earlier_runs else { return Ok(None) };
-        if !is_own(path, out) {
+        if !out.is_some_and(|out| is_own(path, out)) {
             return Self::read(study, path, options).map(Some).map_err(|it| refusal(path, it));
         }
         if !records.earlier.contains_key(design) {

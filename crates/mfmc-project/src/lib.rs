@@ -9,6 +9,7 @@
 //! | `folder`, `versions`, `repeat` | Decide which stored runs still hold |
 //! | `earlier` | Reads the runs that the user had already |
 //! | `replay`, `account` | Run the study against the store, within the budget |
+//! | `passing` | Makes the runs that a study without an output folder does not keep |
 //! | `schedule` | Cuts the missing runs into batches, and deals with failures |
 //! | `engine`, `simulator` | Evaluate a batch, here or on Slurm |
 //! | `output` | Tables, `results.json`, the CSV files and the report |
@@ -23,6 +24,7 @@ mod form;
 mod keys;
 mod options;
 mod output;
+mod passing;
 mod project;
 mod ranges;
 mod repeat;
@@ -47,6 +49,6 @@ pub use output::{
     InputSummary, ModelStatus, ModelSummary, Outlook, Output, Row, Sample, SampleGroup, Sobol,
     Status, Summary, Work, plan_text,
 };
-pub use project::Project;
+pub use project::{Findings, Project};
 pub use simulator::{Function, Returned};
 pub use study::Study;

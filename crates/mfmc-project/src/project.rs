@@ -1,17 +1,19 @@
 //! A study with its output folder, and all that can be done with the two.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mfmc::Results;
 
 use crate::by_hand::{self, Imported};
 use crate::engine::{Batch, Cluster, Engine};
-use crate::output::{Outlook, Status, Stored, Summary};
+use crate::output::{Outlook, Sample, Status, Stored, Summary};
 use crate::replay::{self, Effort, Reached};
 use crate::schedule::{self, Round};
 use crate::session::Session;
+use crate::simulator::Backend;
 use crate::store::Store;
+use crate::study::ModelSettings;
 use crate::{Change, Error, Event, Options, Result, Study, repeat, versions};
 
 /// A study whose store is open. No other process can open that meanwhile.
@@ -24,9 +26,42 @@ pub struct Project {
     doubt: Option<Change>,
 }
 
+/// A finished study's results, with the runs that [`Summary::page`] draws.
+#[derive(Debug)]
+pub struct Findings {
+    /// The results.
+    pub summary: Summary,
+    /// The runs.
+    pub sample: Sample,
+}
+
+impl Study {
+    /// Runs a study of functions and built-in solvers without an output folder. It writes nothing.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for any other kind of model, and those of [`Project::run`].
+    pub fn run(self, options: Options) -> Result<Findings> {
+        let needs_folder = |model: &&ModelSettings| {
+            !matches!(model.backend, Some(Backend::Function(_) | Backend::Builtin(_)))
+                || model.sbatch_options.is_some()
+        };
+        if let Some(ModelSettings { name, .. }) = self.models.iter().find(needs_folder) {
+            return Err(Error::Invalid(format!("model {name:?} runs elsewhere, so give --out")));
+        }
+        Project::with_store(self, Store::in_memory()?, None, options)?.findings()
+    }
+}
+
 impl Project {
     /// The name of the report in the output folder.
     pub const REPORT: &str = "report.html";
+
+    /// The usual output folder of a study file: `NAME-results`, beside it.
+    pub fn default_out(study: &Path) -> PathBuf {
+        let mut name = study.file_stem().unwrap_or_default().to_owned();
+        name.push("-results");
+        study.with_file_name(name)
+    }
 
     /// Opens the store in the folder `out`, or makes it, and looks at the models' files.
     ///
@@ -37,9 +72,18 @@ impl Project {
     }
 
     fn open_for(study: Study, out: &Path, options: Options, is_brief: bool) -> Result<Self> {
-        let mut store =
+        let store =
             Store::open(&std::path::absolute(out).map_err(Error::io("find", out))?, is_brief)?;
         let out = out.canonicalize().map_err(Error::io("find", out))?;
+        Self::with_store(study, store, Some(out), options)
+    }
+
+    fn with_store(
+        study: Study,
+        mut store: Store,
+        out: Option<PathBuf>,
+        options: Options,
+    ) -> Result<Self> {
         if let Some(damage) = store.damage.take() {
             options.send(Event::Warning(damage));
         }
@@ -47,7 +91,7 @@ impl Project {
         store.commit()?;
         let doubt = versions::choose(&mut session, &mut store.records)?;
         let none = vec![0; session.models.len()];
-        Status::new(&session, &store.records, &none, &none).publish(&session.out);
+        Status::new(&session, &store.records, &none, &none).publish(session.out.as_deref());
         Ok(Self { session, store, doubt })
     }
 
@@ -56,7 +100,15 @@ impl Project {
     /// # Errors
     /// The questions [`Error::Changed`] and [`Error::OverBudget`], which come before the runs that
     /// they are about; [`Error::Waiting`] for runs by hand; and any failure.
-    pub fn run(mut self) -> Result<Summary> {
+    pub fn run(self) -> Result<Summary> {
+        Ok(self.findings()?.summary)
+    }
+
+    /// The same, for a front end that shows the report itself.
+    ///
+    /// # Errors
+    /// Those of [`run`](Self::run).
+    pub fn findings(mut self) -> Result<Findings> {
         match self.work(Effort::All)? {
             Reached::Results(results, names) => {
                 let records = &mut self.store.records;
@@ -96,7 +148,7 @@ impl Project {
     /// [`Error::Unfinished`], and the questions of [`run`](Self::run).
     pub fn report(mut self) -> Result<Summary> {
         match self.look()? {
-            Reached::Results(results, names) => self.write(&results, &names),
+            Reached::Results(results, names) => Ok(self.write(&results, &names)?.summary),
             Reached::Round(round, _) => {
                 Err(Error::Unfinished { runs: self.missing(&round).iter().sum() })
             }
@@ -123,7 +175,7 @@ impl Project {
             Err(error) => return Err(error),
         };
         let (session, records) = (&project.session, &project.store.records);
-        let cluster = Cluster::resume(&session.out, 0, &session.options)?;
+        let cluster = Cluster::resume(session.out.as_deref(), 0, &session.options)?;
         let with_slurm = |version: &String| {
             let is_own = |it: &&Batch| {
                 records.series.get(&it.parts[0].series).is_some_and(|it| it.version == *version)
@@ -210,11 +262,12 @@ impl Project {
         schedule::missing(&self.session, &self.store.records, round)
     }
 
-    fn write(&self, results: &Results, names: &[String]) -> Result<Summary> {
+    fn write(&self, results: &Results, names: &[String]) -> Result<Findings> {
         let stored = Stored { session: &self.session, store: &self.store, names };
-        let mut summary = stored.summary(results);
-        let page = summary.page(&stored.sample()?);
-        summary.report = Some(stored.publish(&self.session.out, &summary, &page)?);
-        Ok(summary)
+        let (mut summary, sample) = (stored.summary(results), stored.sample()?);
+        if let Some(out) = &self.session.out {
+            summary.report = Some(stored.publish(out, &summary, &summary.page(&sample))?);
+        }
+        Ok(Findings { summary, sample })
     }
 }

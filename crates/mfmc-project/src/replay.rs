@@ -9,7 +9,7 @@ use crate::ranges::Ranges;
 use crate::schedule::{self, Round, Wanted};
 use crate::session::Session;
 use crate::store::{Attempt, SeriesId, Store};
-use crate::{Error, Event, Result, account, repeat};
+use crate::{Error, Event, Result, account, passing, repeat};
 
 /// Which of the missing runs to carry out.
 #[derive(Clone, Copy, PartialEq)]
@@ -177,7 +177,8 @@ impl<'a> StoreRunner<'a> {
     fn complete(&self, requests: &[Request]) -> Result<()> {
         let (session, mut state) = (self.session, self.state());
         let State { store, progress } = &mut *state;
-        let mut round = self.round(store, progress, requests)?;
+        let requests = passing::stored(session, &store.records, requests);
+        let mut round = self.round(store, progress, &requests)?;
         let is_pilot = progress.plan.is_none();
         let missing = schedule::missing(session, &store.records, &round);
         let attempt = &store.records.studies[&self.definition];
@@ -245,22 +246,34 @@ impl<'a> StoreRunner<'a> {
         Ok(round)
     }
 
-    fn read(&self, request: &Request, outputs: &mut [f64]) -> Result<()> {
-        self.session.options.cancel.check()?;
+    fn read(&self, request: &Request, inputs: &[f64], outputs: &mut [f64]) -> Result<()> {
+        let (session, &Request { model, stream, ref indices }) = (self.session, request);
+        session.options.cancel.check()?;
         if self.given_up(request).is_some() {
             let records = &self.state().store.records;
-            return Err(account::ran_out(
-                self.session,
-                records,
-                &records.studies[&self.definition],
-            ));
+            return Err(account::ran_out(session, records, &records.studies[&self.definition]));
         }
-        let State { store, progress, .. } = &*self.state();
-        let (width, columns) = &progress.selections[&request.model];
-        let stored = store
-            .read(progress.series[&(request.model, request.stream)], request.indices.clone())?;
-        let selected =
-            stored.chunks(*width).flat_map(|row| columns.iter().map(|&column| row[column]));
+        let state = self.state();
+        let (width, columns) = state.progress.selections[&model].clone();
+        let series = state.progress.series.get(&(model, stream));
+        let gaps = |id| state.store.records.series[id].stored.gaps(indices.clone());
+        let stop = match session.out {
+            Some(_) => indices.end,
+            None => series
+                .map_or(indices.start, |id| gaps(id).first().map_or(indices.end, |gap| gap.start)),
+        };
+        let mut rows = match series.filter(|_| stop > indices.start) {
+            Some(&series) => state.store.read(series, indices.start..stop)?,
+            None => Vec::new(),
+        };
+        drop(state);
+        if stop < indices.end {
+            let skipped = (stop - indices.start) as usize * session.study.input_names.len();
+            let outcome = passing::evaluate(session, model, &inputs[skipped..])?;
+            let records = &mut self.state().store.records;
+            rows.extend(passing::book(session, records, model, indices.end - stop, outcome)?);
+        }
+        let selected = rows.chunks(width).flat_map(|row| columns.iter().map(|&column| row[column]));
         for (output, value) in outputs.iter_mut().zip(selected) {
             *output = value;
         }
@@ -331,8 +344,8 @@ impl Runner for StoreRunner<'_> {
         self.state().progress.names.len()
     }
 
-    fn fetch(&self, request: &Request, _: &[f64], outputs: &mut [f64]) -> mfmc::Result<()> {
-        Ok(self.read(request, outputs)?)
+    fn fetch(&self, request: &Request, inputs: &[f64], outputs: &mut [f64]) -> mfmc::Result<()> {
+        Ok(self.read(request, inputs, outputs)?)
     }
 
     fn measured_cost(&self, model: usize, _: &dyn Fn(usize) -> Vec<f64>) -> mfmc::Result<f64> {

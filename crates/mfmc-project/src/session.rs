@@ -22,8 +22,8 @@ const MANY_BYTES: u64 = 2 << 30;
 
 pub(crate) struct Session {
     pub(crate) study: Study,
-    /// The output folder.
-    pub(crate) out: PathBuf,
+    /// The output folder. Without one, no model is a program and nothing is written.
+    pub(crate) out: Option<PathBuf>,
     pub(crate) options: Options,
     pub(crate) models: Vec<Model>,
     pub(crate) design: String,
@@ -48,6 +48,8 @@ pub(crate) struct Model {
     pub(crate) settings: ModelSettings,
     pub(crate) fingerprint: String,
     pub(crate) named: Named,
+    /// The files that a function may read, as they are listed.
+    pub(crate) mentioned: Vec<String>,
     /// The key of the version whose runs it uses.
     pub(crate) version: String,
     /// Other versions from release 0.1.0 that it may turn out to be.
@@ -60,14 +62,14 @@ impl Session {
     /// Looks at the models' files. Their versions are yet to be chosen.
     pub(crate) fn new(
         mut study: Study,
-        out: PathBuf,
+        out: Option<PathBuf>,
         options: Options,
         records: &mut Records,
     ) -> Result<Self> {
         keep_first_settings(&mut study, records, &options);
         warn_of_unused_inputs(&study, &options);
         let design = keys::design(&study);
-        let earlier = Earlier::load((&study, &design), &out, records, &options)?;
+        let earlier = Earlier::load((&study, &design), out.as_deref(), records, &options)?;
         let earlier = earlier.map(|runs| (keys::earlier(&runs), runs));
         // A cheap model may be built on that file, and is then another when the file is.
         let is_free = |path: &&PathBuf| !study.models.iter().any(|model| model.mentions(path));
@@ -105,6 +107,12 @@ impl Session {
                 &mut rules,
                 &mut hasher,
             )?;
+            let mut mentioned = Vec::new();
+            if let Some(Backend::Function(function)) = &settings.backend {
+                let found =
+                    Named::find(folder, &[], function.mentions(), None, &mut rules, &mut hasher)?;
+                mentioned.extend(found.files.into_iter().map(|(path, _)| path));
+            }
             let digests = Vec::from_iter(named.files.iter().map(|(_, digest)| digest.as_str()));
             let mut fingerprint = keys::fingerprint(settings, &digests);
             while models.iter().any(|twin| twin.fingerprint == fingerprint) {
@@ -115,6 +123,7 @@ impl Session {
                 settings,
                 fingerprint,
                 named,
+                mentioned,
                 version,
                 candidates: Vec::new(),
                 change: None,
@@ -236,8 +245,8 @@ impl Session {
             Arc::new(Simulator::new(&self.study, &model.settings, &model.named))
         };
         let simulator = Arc::clone(simulators.entry(index).or_insert_with(make));
-        if let Some(tree) =
-            self.tree.as_ref().filter(|_| self.models[index].settings.command().is_some())
+        if let (Some(tree), Some(out), Some(_)) =
+            (&self.tree, &self.out, self.models[index].settings.command())
         {
             let writes = self.study.models.iter().flat_map(|model| &model.writes);
             // A deck's runs write in the folders of its templates and results, which must be no links.
@@ -248,7 +257,7 @@ impl Session {
             let writes = Vec::from_iter(writes.map(|path| self.study.folder.join(path)));
             let may_be_in_place = is_alone && self.models[index].settings.deck().is_none();
             if copies.is_none() && !(may_be_in_place && Copies::is_crowded(tree)) {
-                *copies = Some(Copies::new(tree, &self.out, &writes)?);
+                *copies = Some(Copies::new(tree, out, &writes)?);
             }
             if let Some(copies) = copies {
                 simulator.copies.get_or_init(|| copies.clone());
@@ -300,8 +309,10 @@ impl Session {
     /// Removes the copies of the study's folder, unless Slurm's tasks still need them.
     pub(crate) fn tidy(&self) {
         *self.prepared.lock().expect("nothing panicked") = Prepared::default();
-        if Cluster::resume(&self.out, 0, &self.options).is_ok_and(|it| it.open().is_empty()) {
-            Copies::tidy(&self.out);
+        if let Some(out) = &self.out
+            && Cluster::resume(Some(out), 0, &self.options).is_ok_and(|it| it.open().is_empty())
+        {
+            Copies::tidy(out);
         }
     }
 }

@@ -82,6 +82,9 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
                 let is_new_input = is_new && study.input_files.contains(&study.folder.join(path));
                 !named.contains(path) && Path::new(path).is_relative() && !is_new_input
             });
+        } else if !model.mentioned.is_empty() {
+            let is_mentioned = |path: &str| model.mentioned.iter().any(|it| it == path);
+            changes = changed_files(session, records, version, is_mentioned);
         }
         if is_guess && settings.noisy {
             changes
@@ -133,7 +136,12 @@ fn choose_one(session: &mut Session, records: &mut Records, index: usize) -> Vec
     (version.name, version.cost) = (model.settings.name.clone(), model.settings.cost);
     version.is_rerun |= is_new && is_rerun;
     if changes.is_empty() {
-        (version.listing, version.patience) = (Some(session.listing.clone()), Some(patience));
+        version.patience = Some(patience);
+        // A function runs in place, so the files that appear after its first run are its own.
+        let is_function = matches!(settings.backend, Some(Backend::Function(_)));
+        if !is_function || is_unrun || options.keep_runs {
+            version.listing = Some(session.listing.clone());
+        }
     }
     if options.keep_runs {
         for witness in version.witnesses.values_mut() {

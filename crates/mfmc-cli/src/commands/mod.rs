@@ -95,11 +95,7 @@ pub(crate) struct Answers {
 
 impl StudyArgs {
     fn out(&self) -> PathBuf {
-        self.out.clone().unwrap_or_else(|| {
-            let mut name = self.study.file_stem().unwrap_or_default().to_owned();
-            name.push("-results");
-            self.study.with_file_name(name)
-        })
+        self.out.clone().unwrap_or_else(|| Project::default_out(&self.study))
     }
 
     /// Does something with the study. A terminal is asked the questions that come up.

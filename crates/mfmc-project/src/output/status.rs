@@ -66,7 +66,8 @@ impl Status {
     }
 
     /// Replaces the file. A failure to do so is no reason to stop a run.
-    pub(crate) fn publish(&self, out: &Path) {
+    pub(crate) fn publish(&self, out: Option<&Path>) {
+        let Some(out) = out else { return };
         let (draft, json) =
             (out.join(format!("{FILE_NAME}.new")), serde_json::to_vec(self).unwrap_or_default());
         let _ = fs::write(&draft, json).and_then(|()| fs::rename(draft, out.join(FILE_NAME)));

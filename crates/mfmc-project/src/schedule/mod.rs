@@ -156,7 +156,11 @@ impl<'a> Schedule<'a> {
             order: Vec::from_iter(0..session.models.len()),
             queues: session.models.iter().map(|_| Queue::default()).collect(),
             workers: Workers::new(jobs, session.options.cancel.clone()),
-            cluster: Cluster::resume(&session.out, session.study.max_tasks, &session.options)?,
+            cluster: Cluster::resume(
+                session.out.as_deref(),
+                session.study.max_tasks,
+                &session.options,
+            )?,
             committed: (Instant::now(), false),
         })
     }
@@ -316,7 +320,8 @@ impl<'a> Schedule<'a> {
         self.store.commit()?;
         self.committed = (Instant::now(), false);
         let left = Vec::from_iter(self.queues.iter().map(|it| it.total.saturating_sub(it.done)));
-        Status::new(self.session, &self.store.records, &running, &left).publish(&self.session.out);
+        Status::new(self.session, &self.store.records, &running, &left)
+            .publish(self.session.out.as_deref());
         self.cluster.release()
     }
 

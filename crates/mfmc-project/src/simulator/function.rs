@@ -1,8 +1,13 @@
 //! Models that are functions in this process, such as those of the Python package.
 
 use std::fmt::Debug;
+use std::path::PathBuf;
 
-use super::{Failure, Outcome, Outputs};
+use super::{Call, Failure, Outcome, Outputs};
+
+/// About the seconds that drawing an input and handing it over take. They are most of the cost of
+/// the cheapest functions, which would otherwise overrun a budget in seconds many times.
+const HANDLING: f64 = 10e-9;
 
 /// A model that the front end evaluates itself.
 pub trait Function: Debug + Send + Sync {
@@ -10,11 +15,12 @@ pub trait Function: Debug + Send + Sync {
     /// Stored runs are used only under the key that they were made with.
     fn key(&self) -> &str;
 
-    /// The calls that it can work on at once. Any others wait.
-    fn capacity(&self) -> usize;
+    /// Files that it may read or write. If one that was there at its first run changes, the user
+    /// is asked whether its runs still hold.
+    fn mentions(&self) -> &[PathBuf];
 
-    /// Evaluates rows of inputs. It is called from any thread.
-    fn call(&self, inputs: &[f64]) -> Returned;
+    /// Evaluates rows of so many inputs. It is called from any thread.
+    fn call(&self, inputs: &[f64], dimension: usize) -> Returned;
 }
 
 /// What a [`Function`] gave for a batch.
@@ -32,14 +38,16 @@ pub struct Returned {
     pub failure: Option<String>,
 }
 
-pub(super) fn evaluate(function: &dyn Function, inputs: &[f64], cancel: &crate::Cancel) -> Outcome {
-    let Returned { values, width, names, seconds, failure } = function.call(inputs);
+pub(super) fn evaluate(call: &Call<'_>, function: &dyn Function, inputs: &[f64]) -> Outcome {
+    let Returned { values, width, names, seconds, failure } =
+        function.call(inputs, call.simulator.inputs.len());
     let failure = match failure {
-        Some(_) if cancel.is_raised() => Some(Failure::Interrupted),
+        Some(_) if call.cancel.is_raised() => Some(Failure::Interrupted),
         Some(problem) => Some(Failure::Setup(problem)),
         None => (width == 0).then(|| Failure::Run("gave NaN".into())),
     };
     let names = names.unwrap_or_else(|| Outputs::default_names(width));
     let outputs = Outputs { names, values, log: String::new() };
+    let seconds = seconds + HANDLING * inputs.len() as f64;
     Outcome { outputs, seconds, failure, ..Outcome::default() }
 }

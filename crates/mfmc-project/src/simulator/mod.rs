@@ -246,7 +246,7 @@ impl Call<'_> {
                 Backend::Deck(deck) => deck.evaluate(self, inputs),
                 Backend::UmBridge(server) => server.evaluate(inputs, simulator.timeout),
                 Backend::Builtin(model) => model.evaluate(inputs),
-                Backend::Function(it) => return function::evaluate(&**it, inputs, self.cancel),
+                Backend::Function(it) => return function::evaluate(self, &**it, inputs),
             };
             outcome.failure = outputs.and_then(|more| outcome.outputs.append(more)).err();
             if outcome.failure.is_some() {

@@ -37,8 +37,8 @@ pub(crate) struct Store {
     pub(crate) damage: Option<String>,
     path: PathBuf,
     database: Database,
-    /// It comes last, so that it is released last.
-    lock: Lock,
+    /// It comes last, so that it is released last. A store in memory has none.
+    lock: Option<Lock>,
 }
 
 impl Store {
@@ -70,13 +70,20 @@ impl Store {
                 )));
             }
         }
-        let mut store = Self::verify(path, database, lock)?;
+        let mut store = Self::verify(path, database, Some(lock))?;
         store.note_killed_batches();
         Ok(store)
     }
 
+    /// A store that is in no file.
+    pub(crate) fn in_memory() -> Result<Self> {
+        let path = PathBuf::from(":memory:");
+        let database = Database::create(&path).map_err(|error| explain(&path, error))?;
+        Ok(Self { records: Records::default(), damage: None, path, database, lock: None })
+    }
+
     /// Checks every row. After damage, all that is sound is copied to a new file.
-    fn verify(path: PathBuf, mut database: Database, lock: Lock) -> Result<Self> {
+    fn verify(path: PathBuf, mut database: Database, lock: Option<Lock>) -> Result<Self> {
         let (stored, has_both_copies) = database.records();
         let (mut records, is_complete) = Records::load(&stored);
         let mut found: HashMap<SeriesId, Ranges> = HashMap::new();
@@ -134,7 +141,7 @@ impl Store {
 
     /// Makes all changes so far last, through a power cut too.
     pub(crate) fn commit(&mut self) -> Result<()> {
-        self.lock.check()?;
+        self.lock.iter().try_for_each(Lock::check)?;
         write(&self.database, &mut self.records).map_err(|error| explain(&self.path, error))
     }
 

@@ -72,8 +72,8 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     /// Takes over the tasks that earlier runs left in an output folder.
-    pub(crate) fn resume(out: &Path, max_tasks: usize, options: &Options) -> Result<Self> {
-        let folder = out.join(SLURM);
+    pub(crate) fn resume(out: Option<&Path>, max_tasks: usize, options: &Options) -> Result<Self> {
+        let folder = out.map(|out| out.join(SLURM)).unwrap_or_default();
         let mut tasks = BTreeMap::new();
         let arrays = folder.read_dir().into_iter().flatten().flatten();
         let arrays = arrays.map(|entry| Array { folder: entry.path() });

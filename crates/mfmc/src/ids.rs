@@ -115,8 +115,8 @@ impl Stream {
     pub const PILOT: Self = Self(PILOT << PURPOSE_SHIFT);
 
     /// A stream for training models, which no study draws from. Each `number` gives another.
-    pub fn training(number: u32) -> Self {
-        Self(TRAINING << PURPOSE_SHIFT | u64::from(number))
+    pub const fn training(number: u32) -> Self {
+        Self(TRAINING << PURPOSE_SHIFT | number as u64)
     }
 
     /// The stream with this [`id`](Self::id).

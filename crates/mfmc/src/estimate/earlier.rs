@@ -4,6 +4,7 @@
 //! however wrong the runs are, provided that they are independent of the study's samples. So rows
 //! that lie on the study's own streams are left out.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::covariance::first_unusable;
@@ -16,8 +17,6 @@ use crate::surrogate::Basis;
 /// with six digits.
 const SAVED: f64 = 1e-13;
 const PRINTED: f64 = 1e-5;
-/// The most that such a difference may be of the range of an input, and still tell samples apart.
-const NARROW: f64 = 1e-3;
 /// The rises and falls that two independent sequences share by chance less than once in a billion.
 const IN_STEP: usize = 48;
 /// The normal score beyond which no sample lies.
@@ -54,7 +53,7 @@ impl<'a> Earlier<'a> {
         );
         let range = |marginal: &Arc<Marginal>| {
             let [low, high] = [-FARTHEST, FARTHEST].map(|score| marginal.at_score(score));
-            let margin = SAVED * (high - low + high.abs());
+            let margin = SAVED * (high - low) + PRINTED * low.abs().min(high.abs());
             low - margin..=high + margin
         };
         let (ranges, basis) =
@@ -94,7 +93,7 @@ impl<'a> Earlier<'a> {
             rows.sort_unstable_by(|a, b| a[input].total_cmp(&b[input]));
             rows
         };
-        let (mut ranges, mut continuous, mut most_distinct) = (Vec::new(), Vec::new(), (0, 0));
+        let (mut continuous, mut varying) = (Vec::new(), Vec::new());
         for input in 0..samples[0].len() {
             let rows = sorted(input);
             let distinct = rows.chunk_by(|a, b| a[input] == b[input]).count();
@@ -102,38 +101,44 @@ impl<'a> Earlier<'a> {
                 self.leave_out_if(|row| !near(&rows, input, row[input], SAVED).is_empty());
                 continuous.push(input);
             }
-            ranges.push(rows[rows.len() - 1][input] - rows[0][input]);
-            most_distinct = most_distinct.max((distinct, input));
+            varying.extend((distinct > 1).then_some(input));
         }
-        let (key, rows) = (most_distinct.1, sorted(most_distinct.1));
+        // Discrete samples equal other seeds' rows by chance, so only their order tells.
+        let Some(&key) = continuous.first() else {
+            return self.leave_out_in_step(samples, &varying, |ours, theirs| ours == theirs);
+        };
+        let rows = sorted(key);
         self.leave_out_if(|own| {
-            let is_same = |((&a, b), range): ((&f64, &f64), &f64)| {
-                (a - b).abs() <= (PRINTED * a.abs()).min(NARROW * range)
-                    && (a == *b || is_rounded(a))
+            let is_same = |(&a, &b): (&f64, &f64)| {
+                a == b || (a - b).abs() <= PRINTED * a.abs() && is_rounded(a)
             };
-            let is_own = |sample: &&[f64]| own.iter().zip(*sample).zip(&ranges).all(is_same);
-            near(&rows, key, own[key], PRINTED).iter().any(is_own)
+            near(&rows, key, own[key], PRINTED)
+                .iter()
+                .any(|sample| own.iter().zip(*sample).all(is_same))
         });
-        self.leave_out_in_step(samples, &continuous);
+        self.leave_out_in_step(samples, &continuous, |ours, theirs| ours == theirs || ours.is_eq());
     }
 
-    /// Leaves out the rows that rise and fall in step with the samples. They come from the same seed
-    /// under other distributions.
-    fn leave_out_in_step(&mut self, samples: &[&[f64]], inputs: &[usize]) {
+    /// Leaves out the rows that rise and fall in step with the samples in some inputs. They come from
+    /// the same seed, perhaps under other distributions.
+    fn leave_out_in_step(
+        &mut self,
+        samples: &[&[f64]],
+        inputs: &[usize],
+        agree: fn(Ordering, Ordering) -> bool,
+    ) {
         let mut start = 0;
-        while start < self.rows.len() {
-            let agree = |(ours, theirs): &(&[(&[f64], &[f64])], &[&[f64]])| {
-                inputs
-                    .iter()
-                    .all(|&i| (ours[0].0[i] < ours[1].0[i]) == (theirs[0][i] < theirs[1][i]))
-            };
-            let steps =
-                self.rows[start..].windows(2).zip(samples.windows(2)).take_while(agree).count();
-            let is_chance = steps * inputs.len() < IN_STEP;
-            if !is_chance {
+        while start < self.rows.len() && !inputs.is_empty() {
+            let ours = self.rows[start..].array_windows().map(|[a, b]| [a.0, b.0]);
+            let steps = ours.zip(samples.array_windows()).take_while(|([a, b], [c, d])| {
+                inputs.iter().all(|&i| agree(a[i].total_cmp(&b[i]), c[i].total_cmp(&d[i])))
+            });
+            let steps = steps.count();
+            if steps * inputs.len() >= IN_STEP {
                 self.may_teach[start..=start + steps].fill(false);
+                start += steps;
             }
-            start += if is_chance && !inputs.is_empty() { 1 } else { steps.max(1) };
+            start += 1;
         }
     }
 }

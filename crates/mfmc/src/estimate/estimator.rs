@@ -111,7 +111,8 @@ impl<'a> Estimator<'a> {
         let (samples, outputs) = (self.0.samples, self.0.samples.outputs());
         let (Layout { goals, estimands, .. }, first_mean) = (&samples.layout, OnceLock::new());
         let of_output = |output: usize| {
-            let target = goals.of(output).target.filter(|_| seeks_targets);
+            let target =
+                goals.of(output).target.filter(|_| seeks_targets && samples.is_sought[output]);
             let is_planned = output.is_multiple_of(outputs.div_ceil(PLANNED_OUTPUTS));
             if !is_planned && target.is_none() && !goals.is_own(output) {
                 return (f64::NAN, Vec::new());

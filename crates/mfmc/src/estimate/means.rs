@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_2_PI;
 use std::sync::Arc;
 
 use super::interval::{Share, estimate};
-use super::jumps::Jump;
+use super::jumps::{Jump, UNSEEN};
 use super::parts::{Part, Sums};
 use super::regression::{Chain, Moments};
 use super::samples::Samples;
@@ -95,9 +95,21 @@ impl<'a> OutputMeans<'a> {
         }
         let (residuals, error) = self.output.residual_sums(wanted, &sums, &self.shared.free);
         let mut helped = self.attempt(wanted, &residuals, Some(&raw));
-        // The error of the surrogate's own mean differs by replicate, so scrambled samples show it.
-        helped.unseen +=
-            if self.shared.samples.rules.sampling == Sampling::Random { error } else { 0.0 };
+        // The error of the surrogate's own mean differs by replicate, so scrambled samples show it,
+        // unless its free points all agree about a step.
+        let is_step = wanted.feature.tail().is_some_and(|tail| tail.is_step);
+        let free = self
+            .shared
+            .free
+            .get()
+            .map(|all| &all[0][0])
+            .filter(|it| is_step && it.ratios.is_empty());
+        helped.unseen += match self.shared.samples.rules.sampling {
+            Sampling::Random => error,
+            Sampling::Sobol => {
+                free.map_or(0.0, |it| UNSEEN / ((REPLICATES * it.samples) as f64).powi(2))
+            }
+        };
         // The variance over eight scrambles is noisy, and that of single samples misses what the
         // scrambles save. So both have a say.
         let score = |attempt: &Attempt| {

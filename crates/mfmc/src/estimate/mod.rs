@@ -7,6 +7,7 @@
 //! (`means`) and an `interval`.
 
 mod by_hand;
+mod categories;
 mod earlier;
 mod estimator;
 mod guard;

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use super::categories::CATEGORIES;
 use super::jumps::Jump;
 use super::outliers::Suspect;
 use super::samples::Samples;
@@ -22,17 +23,21 @@ const SPAN: f64 = 4.0;
 /// The standard deviations of a cheap model's error that it is expected to be off by anywhere.
 const USUAL: f64 = 2.0;
 
+/// The part of the variance that the cheap models leave if their extremes are no guide.
+const UNRELATED: f64 = 0.75;
+/// The stream on which a surrogate's extremes are sought.
+const POOL: Stream = Stream::training(u32::MAX);
 /// The most values in the pool of a surrogate's extremes, which bounds its time.
 const MAX_POOL_VALUES: usize = 1 << 19;
 
 impl Samples<'_> {
     /// The runs with the least and the greatest value of the closest cheap model that has far more
     /// samples, unless they have been probed. Of several outputs, the one furthest beyond the pilot.
-
     pub(super) fn extremes<'s>(&'s self) -> Vec<Suspect> {
-        if self.pilot.models() == 1 {
+        if self.kinship.unexplained(0, 1..self.pilot.models()) > UNRELATED {
             return self.surrogates_extremes();
         }
+
         let points = self.design.count();
         let paired = self.runs(0) / points as u64;
         let reaches =
@@ -72,19 +77,20 @@ impl Samples<'_> {
             .max(1) as u64
     }
 
-    /// With no cheap model, the points at which the pilot's surrogate of the first output is most
-    /// extreme. Scrambled points need them: they leave little other error for an interval to show.
+    /// With no related cheap model, the points at which the pilot's surrogate is most extreme, in the
+    /// first output or the first with a target. Scrambled points need them: they leave little other
+    /// error for an interval to show.
     fn surrogates_extremes(&self) -> Vec<Suspect> {
         let is_plain = self.rules.sampling == Sampling::Random || self.pilot.stream.is_shifted();
         if is_plain
-            || !self.probes.is_empty()
+            || self.probes.iter().any(|probe| probe.stream == POOL)
             || (self.pilot.samples() as u64) < WORTHWHILE
             || self.surrogates.get(0, 0).is_none()
         {
             return Vec::new();
         }
-        let stream = Stream::training(u32::MAX);
-        let values = self.surrogate(&self.inputs.draw(self.seed, stream, 0..self.pool()), 0);
+        let (stream, output) = (POOL, self.is_sought.iter().position(|&it| it).unwrap_or(0));
+        let values = self.surrogate(&self.inputs.draw(self.seed, stream, 0..self.pool()), output);
         let extreme = |side: f64| {
             (0..values.len()).max_by(|&a, &b| (side * values[a]).total_cmp(&(side * values[b])))
         };
@@ -96,7 +102,7 @@ impl Samples<'_> {
         let suspect = |index: usize| Suspect {
             stream,
             index: index as u64,
-            output: 0,
+            output,
             ratio: 0.0,
             high_fidelity: None,
         };
@@ -108,7 +114,10 @@ impl Samples<'_> {
     pub(super) fn misses(&self) -> Vec<Vec<Jump>> {
         let outputs = self.outputs();
         let fit = |probe: &Suspect| {
-            if self.pilot.models() == 1 {
+            if probe.stream == CATEGORIES {
+                return Some(self.at_category(probe));
+            }
+            if probe.stream == POOL {
                 let (indices, mut predicted) = (probe.index..probe.index + 1, Vec::new());
                 self.surrogates.predict(
                     0,
@@ -124,7 +133,7 @@ impl Samples<'_> {
                         |a: f64, b: f64| if (value - b).abs() < (value - a).abs() { b } else { a };
                     *fit = self.high_fidelity(output).fold(*fit, nearer);
                 }
-                return Some((predicted, (self.pool() as f64).recip()));
+                return Some((predicted, SPAN / self.pool() as f64));
             }
             let place = self.series.iter().position(|series| series.stream == probe.stream)?;
             let series = &self.series[place];
@@ -152,13 +161,13 @@ impl Samples<'_> {
                 let usual = USUAL * (usual.max(0.0) * covariance.variance(0)).sqrt();
                 *best += (value - *best).clamp(-usual, usual);
             }
-            Some((best, share))
+            Some((best, SPAN * share))
         };
         let miss = |probe: &Suspect| {
-            let (predicted, share) = fit(probe)?;
+            let (predicted, probability) = fit(probe)?;
             let jump = |(value, fit): (&f64, f64)| Jump {
                 size: (value - fit).abs().max(0.0),
-                probability: SPAN * share,
+                probability,
             };
             Some(probe.high_fidelity.as_ref()?.iter().zip(predicted).map(jump).collect())
         };

@@ -49,6 +49,8 @@ pub(crate) struct Samples<'a> {
     pub(super) seed: u64,
     pub(crate) design: &'a Design,
     pub(crate) layout: Layout,
+    /// Whether each output has a target that these samples are to meet.
+    pub(crate) is_sought: Vec<bool>,
     pub(crate) rules: Rules,
     pub(crate) pilot: Pilot,
     /// The pilot's comes first.
@@ -80,6 +82,9 @@ impl<'a> Samples<'a> {
             inputs,
             seed,
             design,
+            is_sought: (0..pilot.outputs())
+                .map(|it| layout.goals.of(it).target.is_some())
+                .collect(),
             layout,
             rules,
             pilot: pilot.clone(),
@@ -110,7 +115,6 @@ impl<'a> Samples<'a> {
 
     /// Fits the earlier runs, without those that lie on the streams of the high-fidelity model. A
     /// shifted stream is newer than any of them.
-
     fn teach(&mut self) {
         let (rows, is_first) = (self.earlier.rows().len(), self.taught == 0);
         for series in
@@ -333,13 +337,13 @@ impl<'a> Samples<'a> {
     }
 
     /// The cheap runs at whose inputs the high-fidelity model should run: outliers, each with its
-    /// model, and then extremes, with 0.
+    /// model, and then rare categories and extremes, with 0.
     pub(crate) fn unchecked(&self) -> Vec<(usize, Suspect)> {
         let of_model = |(model, verdict): (usize, &Verdict)| {
             verdict.unchecked().into_iter().map(move |suspect| (model, suspect))
         };
-        let extremes = self.extremes().into_iter().map(|extreme| (0, extreme));
-        self.verdicts.iter().enumerate().flat_map(of_model).chain(extremes).collect()
+        let probes = self.unmet_categories().into_iter().chain(self.extremes()).map(|it| (0, it));
+        self.verdicts.iter().enumerate().flat_map(of_model).chain(probes).collect()
     }
 
     /// Notes one high-fidelity run, at the input that some of those share.

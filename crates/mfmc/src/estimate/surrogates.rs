@@ -17,7 +17,6 @@ const MAX_TERMS: usize = 128;
 const DIAGNOSTIC: usize = 4;
 /// The runs from which half as many folds do, and from four times which a quarter do for a cheap
 /// model. The runs that a fold leaves out matter less as they grow, and the time of the fits more.
-
 const MANY_RUNS: usize = 160;
 /// The growth of the runs that is worth a new fit.
 const REFIT: f64 = 1.2;

@@ -34,6 +34,8 @@ pub(super) struct Jumps {
     pub(super) as_regressor: Vec<Jump>,
     /// What counts where it leads, if its surrogates are used.
     pub(super) of_surrogates: Option<Jump>,
+    /// The same if they are not.
+    pub(super) of_discrete_inputs: Option<Jump>,
 }
 
 /// One output of a study's parts.
@@ -108,7 +110,11 @@ impl<'a> Output<'a> {
             let runs = runs.max(1) as f64;
             Jump { size: ((spread - seen).max(0.0) * runs).sqrt(), probability: runs.recip() }
         });
-        Jumps { as_leader, as_regressor, of_surrogates }
+        // A fit passes through the steps of a discrete input, on which scrambles may all agree. An even
+        // split into two values has a step of two standard deviations.
+        let of_discrete_inputs = (is_scrambled && self.samples.inputs.has_discrete())
+            .then_some(Jump { size: 2.0 * std_dev, probability: 1.0 });
+        Jumps { as_leader, as_regressor, of_surrogates, of_discrete_inputs }
     }
 
     /// The largest disagreement to allow for, in standard deviations, if a model is only rough.
@@ -235,7 +241,7 @@ impl<'a> Output<'a> {
         Jumps {
             as_leader,
             as_regressor: jumps.as_regressor.iter().map(crossing).collect(),
-            of_surrogates: None,
+            ..Jumps::default()
         }
     }
 }
@@ -250,12 +256,12 @@ fn ramp(view: View, [low, high]: [f64; 2]) -> Vec<f64> {
 impl Jumps {
     /// The jumps in a feature that changes so many times as much as the output.
     pub(super) fn scaled(&self, factor: f64, with_surrogates: bool) -> Self {
-        let further = self.of_surrogates.filter(|_| with_surrogates);
+        let further = if with_surrogates { self.of_surrogates } else { self.of_discrete_inputs };
         let scaled = |jump: &Jump| Jump { size: factor * jump.size, ..*jump };
         Self {
             as_leader: self.as_leader.iter().chain(&further).map(scaled).collect(),
             as_regressor: self.as_regressor.iter().map(scaled).collect(),
-            of_surrogates: None,
+            ..Jumps::default()
         }
     }
 }

@@ -96,6 +96,13 @@ impl Inputs {
         self.copula.is_some()
     }
 
+    /// Whether some input has a short list of values, and more than one.
+    pub(crate) fn has_discrete(&self) -> bool {
+        self.marginals
+            .iter()
+            .any(|it| it.atoms.as_ref().is_some_and(|it| it.iter().nth(1).is_some()))
+    }
+
     /// Turns independent normal scores into one sample of the inputs.
     pub(crate) fn at_scores(&self, row: &mut [f64]) {
         if let Some(copula) = &self.copula {

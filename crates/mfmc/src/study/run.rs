@@ -1,7 +1,7 @@
 //! The loop of a study: plan, sample, check, revise and stop.
 
 use super::job::Job;
-use super::rare::Shifting;
+
 use super::results::{Milestone, Results};
 use super::schedule::Step;
 use super::source::{FailedInputs, Source};
@@ -49,8 +49,8 @@ impl Job<'_> {
                 Next::Round => {}
                 Next::Pause => return Ok(None),
                 Next::End(None) => break,
-                Next::End(target_met) => {
-                    self.target_met = target_met;
+                Next::End(Some(is_met)) => {
+                    self.target_met = Some(is_met && self.target_met != Some(false));
                     let has_others =
                         self.goal.budget().is_some() && !self.samples.has_only_targets();
                     if !has_others || self.samples.pilot.stream.is_shifted() {
@@ -61,8 +61,11 @@ impl Job<'_> {
             }
         }
         // Further samples can show that an error was larger than it seemed.
-        let is_shifted = self.shifting.as_ref().and_then(Shifting::shifted).is_some();
-        if self.target_met == Some(true) && !self.seeks_targets && !is_shifted {
+
+        if self.target_met == Some(true)
+            && !self.seeks_targets
+            && self.samples.is_sought.contains(&true)
+        {
             self.target_met =
                 Some(Estimator::new(&self.samples).outlook(true).worst.excess() <= 1.0);
         }
@@ -95,8 +98,12 @@ impl Job<'_> {
         let (rare, rare_share) = self.rare_candidates();
         if self.rounds == 1 && !rare.is_empty() {
             let shifting = self.shift(source, failed, rare)?;
-            let shifted = self.shifting.insert(shifting).shifted();
-            return Ok(shifted.map_or(Next::Round, |results| Next::End(results.target_met)));
+            let (is_shifted, target_met) = (shifting.shifted().is_some(), shifting.target_met());
+            self.shifting = Some(shifting);
+            let has_more =
+                !is_shifted || (self.seeks_targets && self.samples.is_sought.contains(&true));
+            self.target_met = self.target_met.or(target_met);
+            return Ok(if has_more { Next::Round } else { Next::End(target_met) });
         }
         let Some(Step { open, counts, whole, is_last }) =
             self.step(&outlook, &costs, ideals, checks, rare_share)?

@@ -22,8 +22,10 @@ const LEARNING_GROWTH: f64 = 3.0;
 /// The same for the first cheap groups, as nothing shows yet how fast their errors fall.
 const EXPLORING_GROWTH: f64 = 2.0;
 
-/// The part of the way that such a round goes if the rest would more than double the cost.
-const APPROACH: f64 = 0.7;
+/// The part of the way that such a round goes if the rest would more than double the cost. A forecast
+/// from a few dozen events can be twice too high.
+const APPROACH: f64 = 0.5;
+
 /// The part of a target error that a round aims at, so that it is mostly the last.
 const AIM: f64 = 0.95;
 
@@ -92,12 +94,13 @@ impl Job<'_> {
     ) -> Option<Step> {
         if self.rounds >= 3 {
             return None;
-        } else if self.rounds == 2 {
+        } else if self.rounds == 2 && self.shifting.is_none() {
             lists = vec![self.open.iter().copied().filter(|group| group.contains(0)).collect()];
         }
         let (open, allocation, real) = self.best(revision, lists, Limit::Cost(left))?;
         let whole = allocation.round(&real, Some(left));
         let goes_on = self.study.revise
+            && self.rounds < 2
             && (rare_share > 0.0
                 || (self.may_grow && self.rounds == 0)
                 || open.iter().any(|group| !group.contains(0)));

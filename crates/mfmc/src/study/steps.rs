@@ -20,7 +20,7 @@ impl Study<'_> {
     /// Does the whole job: runs a pilot, and then plans, samples and revises until the goal is reached.
     ///
     /// A budget includes the pilot, and takes at most three rounds after it. For a target error,
-    /// sampling goes on until the samples' own interval meets it.
+    /// sampling goes on until the samples' own interval meets it. Targets come before the rest of a budget.
     ///
     /// # Errors
     /// [`Error::NotFinite`](crate::Error::NotFinite) if the high-fidelity model diverges, any error

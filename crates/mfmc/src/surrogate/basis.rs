@@ -16,7 +16,6 @@ pub(crate) const MAX_INPUTS: usize = 1000;
 /// The most outputs that have a say in the choice of terms, which all share. It bounds the work.
 const VOTERS: usize = 8;
 /// The samples below which further searches are quick, and often find more.
-
 const FEW_SAMPLES: usize = 160;
 
 /// The part of the variance that a fit must miss for its values beyond the samples to be all in doubt.

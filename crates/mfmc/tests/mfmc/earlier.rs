@@ -93,3 +93,9 @@ fn failed_runs_and_impossible_inputs_are_left_out_and_a_wrong_shape_is_refused()
     let error = run(&study, &[&model.with_cost(1.0)], Goal::Budget(40.0)).unwrap_err();
     assert!(error.to_string().contains("4 inputs and 1 outputs"), "{error}");
 }
+
+#[test]
+fn rows_of_discrete_inputs_teach_though_samples_equal_them() {
+    let inputs = Inputs::new(vec![mfmc::Input::Integer { lower: 0, upper: 2 }; 4]).unwrap();
+    assert_eq!(taught(&inputs, 0, Some(runs(&inputs, 300, model))).earlier_runs, 300);
+}

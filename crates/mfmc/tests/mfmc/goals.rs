@@ -61,7 +61,7 @@ fn a_budget_is_spent_in_full_only_for_outputs_with_no_target() {
 }
 
 #[test]
-fn a_rare_event_meets_a_relative_error_beside_another_output() {
+fn a_rare_event_meets_a_relative_error_beside_another_target() {
     let inputs = Inputs::new([Distribution::Normal { mean: 0.0, std_dev: 1.0 }; 2]).unwrap();
     let copy = batch(2, || {
         |inputs: &[f64], outputs: &mut [f64]| {
@@ -71,7 +71,9 @@ fn a_rare_event_meets_a_relative_error_beside_another_output() {
     });
     let tail = OutputGoal { statistics: vec![Statistic::Exceedance(4.0)], ..tail_of_the_second() };
     let study = Study { outputs: vec![tail], ..Study::new(&inputs) };
-    let results = run(&study, &[&copy.with_cost(1.0)], Goal::Targets).unwrap();
+    let results = run(&study, &[&copy.with_cost(1.0)], Goal::Rmse(1e-3)).unwrap();
+    assert_close(results.outputs[0].mean, 0.0, 1e-3);
+    assert_eq!(results.target_met, Some(true));
     assert_close(results.outputs[1].exceedances[0].probability, 3.167e-5, 0.021 * 3.167e-5);
     assert!(results.cost < 2e4, "{}", results.cost);
 }

@@ -1,6 +1,7 @@
 //! Tests of the crate through its public interface.
 
 mod allocation;
+mod discrete;
 mod earlier;
 mod ensembles;
 mod faults;

@@ -62,3 +62,18 @@ fn a_model_that_fails_at_shifted_points_leaves_an_unshifted_study() {
     assert!(results.outputs[0].exceedances[0].probability.covers(TAIL));
     assert!((450.0..=500.0).contains(&results.cost));
 }
+
+#[test]
+fn a_region_that_cannot_be_placed_among_many_inputs_widens_the_interval() {
+    let inputs = Inputs::new([Distribution::Normal { mean: 0.0, std_dev: 1.0 }; 50]).unwrap();
+    let fine = (|z: &[f64]| z[0] + if z[1] < -3.7 { 10.0 } else { 0.0 }).with_cost(1.0);
+    let cheap = (|z: &[f64]| z[0]).with_cost(0.001);
+    for seed in 0..3 {
+        let statistics = vec![Statistic::Exceedance(3.7)];
+        let study = Study { seed, statistics, ..Study::new(&inputs) };
+        let results = run(&study, &[&fine, &cheap], Goal::Budget(1000.0)).unwrap();
+        let probability = results.outputs[0].exceedances[0].probability;
+        // Twice 1 − Φ(3.7).
+        assert!(probability.covers(2.156e-4), "{probability:?}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use crate::estimate::Samples;
-use crate::statistics::{Exceedance, Gain, OutputResults, Statistic};
+use crate::statistics::{Estimate, Gain, OutputResults, Statistic};
 
 /// The probability below which an event is rare. Plain sampling needs 10,000 runs for 10% of it.
 pub(super) const RARE: f64 = 0.01;
@@ -57,31 +57,36 @@ pub(super) fn candidates(samples: &Samples) -> Vec<Event> {
 }
 
 impl Event {
-    /// Copies this event's estimate and gain between two studies of the same statistics.
-    pub(super) fn copy(&self, from: &[OutputResults], to: &mut [OutputResults]) {
-        let (from, to) = (&from[self.output], &mut to[self.output]);
-        let asked = &from.gains[self.statistic].statistic;
+    /// Takes this event's estimate and gain from the shifted study, unless the unshifted one has the
+    /// smaller error. Regions of a probability up to `unplaced` may be missing from it.
+    pub(super) fn copy(&self, from: &[OutputResults], unplaced: f64, to: &mut [OutputResults]) {
+        let (mut from, to) = (from[self.output].clone(), &mut to[self.output]);
+        let gain = from.gains[self.statistic].clone();
+        let (mut shifted, unshifted) = (*self.estimate(&mut from), self.estimate(to));
+        if unshifted.std_error < shifted.std_error {
+            return;
+        }
+        if let (Level::Threshold(_), Some([least, most])) = (self.level, &mut shifted.interval) {
+            // If the shifted points have hardly met the event, its regions may be wrong, and only
+            // the unshifted bound holds.
+            let bound =
+                unshifted.interval.filter(|_| *least == 0.0).map_or(0.0, |[_, bound]| bound);
+            *most = (*most + unplaced).max(bound);
+            shifted.std_error = shifted.std_error.hypot(0.5 * unplaced);
+        }
+        *unshifted = shifted;
+        to.gains[self.statistic] = gain;
+    }
+
+    fn estimate<'r>(&self, of: &'r mut OutputResults) -> &'r mut Estimate {
+        let asked = &of.gains[self.statistic].statistic;
         let is_alike = |other: &&Gain| discriminant(&other.statistic) == discriminant(asked);
-        let place = from.gains[..self.statistic].iter().filter(is_alike).count();
-        to.gains[self.statistic] = from.gains[self.statistic].clone();
+        let place = of.gains[..self.statistic].iter().filter(is_alike).count();
         match asked {
-            Statistic::Exceedance(_) => {
-                replace(&mut to.exceedances[place], from.exceedances[place])
-            }
-            Statistic::Below(_) => replace(&mut to.below[place], from.below[place]),
-            Statistic::Quantile(_) => to.quantiles[place] = from.quantiles[place],
-            _ => to.cvars[place] = from.cvars[place],
+            Statistic::Exceedance(_) => &mut of.exceedances[place].probability,
+            Statistic::Below(_) => &mut of.below[place].probability,
+            Statistic::Quantile(_) => &mut of.quantiles[place].value,
+            _ => &mut of.cvars[place].value,
         }
     }
-}
-
-/// Takes the shifted estimate. If its interval reaches 0, the shifted points have hardly met the
-/// event, so its regions may be wrong and only the unshifted bound holds.
-fn replace(unshifted: &mut Exceedance, mut shifted: Exceedance) {
-    if let (Some([0.0, most]), Some([_, bound])) =
-        (&mut shifted.probability.interval, unshifted.probability.interval)
-    {
-        *most = most.max(bound);
-    }
-    *unshifted = shifted;
 }

@@ -3,7 +3,8 @@
 
 mod event;
 mod mixture;
+mod outcome;
 mod search;
 mod shifting;
 
-pub(super) use shifting::Shifting;
+pub(super) use outcome::Shifting;

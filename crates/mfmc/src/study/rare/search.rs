@@ -26,6 +26,18 @@ const MAX_RUNS: u64 = 1024;
 const STEERING_SHARE: f64 = 0.25;
 /// The most terms that correct the steering model. Only the regions' rough places matter.
 const TERMS: usize = 32;
+/// The part of the probability at which a region gets under a thousandth of the points.
+const NEGLIGIBLE: f64 = 1e-6;
+
+/// What a search has found.
+pub(super) struct Found {
+    pub(super) proposal: Proposal,
+    /// All the high-fidelity runs so far.
+    pub(super) runs: Runs,
+    /// The runs in an event that the proposal gives no weight to. In many inputs, a few wide points
+    /// show that a region is there, and not where its likeliest part is.
+    pub(super) unplaced: usize,
+}
 
 /// A search that is ready to run.
 pub(crate) struct Search<'a> {
@@ -88,23 +100,24 @@ impl<'a> Search<'a> {
         [(0, self.runs)].into_iter().chain(self.steering.map(|model| (model, self.points)))
     }
 
-    /// The probability of a half-space that the wide runs miss one time in twenty: three are due there.
-    pub(crate) fn could_miss(&self) -> f64 {
-        0.5 * erfc(self.scale * distance(3.0 / (WIDE * self.runs as f64)) / SQRT_2)
+    /// The probability of a half-space in which the wide runs have so few hits one time in twenty.
+    /// About three more than twice as many are due there.
+    pub(super) fn could_miss(&self, hits: usize) -> f64 {
+        let share = (3 + 2 * hits) as f64 / (WIDE * self.runs as f64);
+        0.5 * erfc(self.scale * distance(share) / SQRT_2)
     }
 
-    /// Runs the round, and gives the proposal for the events, with all the high-fidelity runs so far.
-    /// There is none if an event was never met.
-
-    pub(crate) fn run(
-        &self,
-        source: &Source,
-        samples: &Samples,
-    ) -> Result<Option<(Proposal, Runs)>> {
+    /// Runs the round. Nothing is found if an event was never met, or the budget has run out.
+    pub(super) fn run(&self, source: &Source, samples: &Samples) -> Result<Option<Found>> {
         let (inputs, stream, outputs) = (self.inputs, self.stream, samples.outputs());
         let requests =
             self.work().flat_map(|(model, runs)| source.requests(&[model], stream, 0..runs));
-        source.prepare(&Vec::from_iter(requests))?;
+        let requests = Vec::from_iter(requests);
+        source.prepare(&requests)?;
+        if requests.iter().any(|request| source.runner.given_up(request).is_some()) {
+            return Ok(None);
+        }
+
         let read =
             |(model, runs)| Ok(source.read_all(&[model], stream, 0..runs, |_| ())?.remove(0));
         let runs = self.work().map(read).collect::<Result<Vec<_>>>()?;
@@ -117,7 +130,7 @@ impl<'a> Search<'a> {
             let each = scores.chunks_exact(inputs.dimension()).zip(&ratios).take(count as usize);
             each.map(|(point, ratio)| (point.to_vec(), ratio / count as f64)).collect()
         };
-        let (basis, mut found) = (Basis::new(inputs), Vec::new());
+        let (basis, mut found, mut unplaced) = (Basis::new(inputs), Vec::new(), 0);
         for event in &self.events {
             let column = |runs: &Vec<f64>| {
                 Vec::from_iter(runs[event.output..].iter().step_by(outputs).copied())
@@ -142,6 +155,9 @@ impl<'a> Search<'a> {
                 return Ok(None);
             }
             met.retain(|(point, _)| !all.iter().any(|it| is_towards(point, &it.centre, reach)));
+            if mass(&met) < NEGLIGIBLE * all.iter().map(|region| region.weight).sum::<f64>() {
+                unplaced += met.len();
+            }
             all.extend(regions(met, reach));
             found.push(all);
         }
@@ -153,7 +169,7 @@ impl<'a> Search<'a> {
         let mut made = samples.high_fidelity_runs();
         made.inputs.extend(&rows[..self.runs as usize * inputs.dimension()]);
         made.outputs.extend(&runs[0]);
-        Ok(Some((mixture(&found, wide), made)))
+        Ok(Some(Found { proposal: mixture(&found, wide), runs: made, unplaced }))
     }
 
     /// The steering values at all the rows, regressed with a polynomial on the truth at the first.

@@ -1,7 +1,8 @@
 //! The rounds in which a study searches for rare events, and samples them on shifted points.
 
 use super::event::{Event, candidates};
-use super::search::Search;
+use super::outcome::Shifting;
+use super::search::{Found, Search};
 use crate::error::{Error, Result};
 use crate::estimate::Runs;
 use crate::ids::{ModelSet, Sampling, Stream};
@@ -24,31 +25,6 @@ const CHEAP_SHARE: f64 = 0.15;
 const CHEAP_SAMPLES: f64 = 64.0;
 /// The shifted samples that rank the models' outputs.
 const SHIFTED_PILOT: u64 = 64;
-
-/// How a study has dealt with rare events.
-#[derive(Default)]
-pub(crate) struct Shifting {
-    outcome: Option<RareEvents>,
-    /// The runs of each model, and the results for the events if it went well.
-    runs: Vec<(usize, u64)>,
-    results: Option<(Vec<Event>, Results)>,
-}
-
-impl Shifting {
-    /// The results on the shifted points, if it came to that.
-    pub(crate) fn shifted(&self) -> Option<&Results> {
-        self.results.as_ref().map(|(_, results)| results)
-    }
-
-    /// Adds its runs to those of the unshifted samples, and replaces their estimates of the events.
-    pub(crate) fn record(&self, results: &mut Results) {
-        results.rare_events = self.outcome;
-        self.runs.iter().for_each(|&(model, runs)| results.models[model].evaluations += runs);
-        if let Some((events, shifted)) = &self.results {
-            events.iter().for_each(|event| event.copy(&shifted.outputs, &mut results.outputs));
-        }
-    }
-}
 
 impl Job<'_> {
     /// The events that may be rare, if this study can still shift its points, and their part of all
@@ -76,11 +52,8 @@ impl Job<'_> {
 
     /// A target is for an output's first statistic, and shifted points serve only rare ones.
     fn is_served_by(&self, events: &[Event]) -> bool {
-        let is_served = |output: usize| {
-            self.samples.layout.goals.of(output).target.is_none()
-                || events.iter().any(|event| (event.output, event.statistic) == (output, 0))
-        };
-        !self.seeks_targets || (0..self.samples.outputs()).all(is_served)
+        !self.seeks_targets
+            || events.iter().any(|it| it.statistic == 0 && self.samples.is_sought[it.output])
     }
 
     /// Searches for the events that are rare, and samples them. A model that fails at a shifted point
@@ -105,20 +78,38 @@ impl Job<'_> {
         else {
             return Ok(Shifting::default());
         };
+        let (mut shifting, mut lost) = (Shifting::default(), 0);
         let unshifted = 3.0 / self.samples.runs(0) as f64;
-        let (mut shifting, could_miss) = (Shifting::default(), search.could_miss().min(unshifted));
+        let is_served =
+            |output| search.events.iter().any(|it| (it.output, it.statistic) == (output, 0));
+        let served = Vec::from_iter((0..self.samples.outputs()).map(is_served));
         let mut attempt = || {
             let spent = self.charge(search.work(), &mut shifting);
-            let Some((proposal, runs)) = search.run(source, &self.samples)? else {
+            let Some(Found { proposal, runs, unplaced }) = search.run(source, &self.samples)?
+            else {
                 return Ok(None);
             };
-            let stream = origin.0.shift(origin.1, proposal);
-            self.sample_shifted(source, failed, (stream, group, runs), cost - spent, &mut shifting)
-                .map(Some)
+            let (stream, left) = (origin.0.shift(origin.1, proposal), cost - spent);
+            lost = unplaced;
+            self.sample_shifted(
+                source,
+                failed,
+                (stream, group, left),
+                (runs, &served),
+                &mut shifting,
+            )
+            .map(Some)
         };
-        shifting.outcome = Some(match attempt() {
+        let (attempt, could_miss) = (attempt(), search.could_miss(lost).min(unshifted));
+        shifting.unplaced = if lost > 0 { could_miss } else { 0.0 };
+        shifting.outcome = Some(match attempt {
             Ok(Some(results)) => {
                 shifting.results = Some((search.events, results));
+                self.samples
+                    .is_sought
+                    .iter_mut()
+                    .zip(served)
+                    .for_each(|(own, is_served)| *own &= !is_served);
                 RareEvents::Shifted { could_miss }
             }
             Ok(None) => RareEvents::NotFound { could_miss },
@@ -140,13 +131,12 @@ impl Job<'_> {
 
     /// A study of its own on shifted points. Its pilot and first samples are one round, and the
     /// high-fidelity runs so far teach its surrogate.
-
     fn sample_shifted(
         &mut self,
         source: &Source,
         failed: &FailedInputs,
-        (stream, group, earlier): (Stream, ModelSet, Runs),
-        cost: f64,
+        (stream, group, cost): (Stream, ModelSet, f64),
+        (earlier, served): (Runs, &[bool]),
         shifting: &mut Shifting,
     ) -> Result<Results> {
         let (costs, cheap) = (self.sample_costs(), group.without(ModelSet::HIGH_FIDELITY));
@@ -177,7 +167,7 @@ impl Job<'_> {
             shifting,
         );
 
-        let (announced, (group, stream, count)) = (source.announced(), wanted[0]);
+        let (announced, (group, stream, _), count) = (source.announced(), wanted[0], counts[0].1);
         let mut pilot =
             announced.pilot(group, (stream, count.min(SHIFTED_PILOT) as usize), None)?;
         pilot.known_means.fill(None);
@@ -188,6 +178,8 @@ impl Job<'_> {
             ..self.study.clone()
         };
         let mut job = Job::from_pilot(&study, self.samples.design, &announced, pilot, self.goal)?;
+        job.samples.is_sought.iter_mut().zip(served).for_each(|(own, is_served)| *own &= is_served);
+        job.seeks_targets = self.seeks_targets;
         job.sample(&announced, &wanted, 0)?;
         (job.other_runs, job.open) = (spent, counts.iter().map(|count| count.0).collect());
         let results = match self.seeks_targets {

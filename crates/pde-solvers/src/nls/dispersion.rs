@@ -7,7 +7,7 @@
 use std::arch::x86_64::__m256d;
 use std::f64::consts::TAU;
 
-use bytemuck::{cast, cast_slice_mut};
+use bytemuck::{Zeroable, cast, cast_slice_mut};
 use pulp::f64x4;
 use pulp::x86::V3;
 
@@ -19,6 +19,8 @@ type Pack = [f64x4; 2];
 const ORDER: [usize; 4] = [0, 2, 1, 3];
 /// Phase factors are built by recurrence for this many groups at most, to bound its round-off.
 const GROUPS_PER_SEED: usize = 32;
+/// A symmetric composition takes its angles twice, and that of order 6 has this many.
+const KEPT_ANGLES: usize = 6;
 
 #[inline(always)]
 fn sum_and_difference(simd: V3, [a, b]: Pack, [c, d]: Pack) -> [Pack; 2] {
@@ -137,6 +139,8 @@ pub(super) struct Dispersion {
     levels: Vec<(Vec<Pack>, usize)>,
     /// After those, group `groups[j]` of four packs holds the modes that are j modulo its length.
     groups: Vec<usize>,
+    /// The latest angles, each with its factors for the groups up to the middle one.
+    phases: Vec<(f64, Vec<[Pack; 4]>)>,
 }
 
 impl Dispersion {
@@ -160,20 +164,26 @@ impl Dispersion {
             places = (0..radix).flat_map(|k| places.iter().map(move |at| at * radix + k)).collect();
         }
         let groups = places[..nodes / 16].iter().map(|pack| pack / 4).collect();
-        Some(Self { simd, levels, groups })
+        Some(Self { simd, levels, groups, phases: vec![(f64::NAN, Vec::new()); KEPT_ANGLES] })
     }
 
     /// `wave` holds the real and the imaginary part at each node in turn.
-    pub(super) fn apply(&self, wave: &mut [f64], angle: f64) {
+    pub(super) fn apply(&mut self, wave: &mut [f64], angle: f64) {
         let (simd, packs) = (self.simd, cast_slice_mut(wave));
         crate::simd(
             #[inline(always)]
             || {
+                let known = self.phases.iter().position(|&(kept, _)| kept == angle);
+                if known.is_none() {
+                    self.phases.rotate_right(1);
+                    self.phases[0].0 = angle;
+                    write_phases(simd, angle, self.groups.len(), &mut self.phases[0].1);
+                }
                 quarter::<false, true>(simd, packs, &self.levels[0].0);
                 for level in &self.levels[1..] {
                     self.inner::<false>(packs, level);
                 }
-                self.turn(packs.as_chunks_mut().0, angle);
+                self.turn(packs.as_chunks_mut().0, &self.phases[known.unwrap_or(0)].1);
                 for level in self.levels[1..].iter().rev() {
                     self.inner::<true>(packs, level);
                 }
@@ -191,30 +201,38 @@ impl Dispersion {
     }
 
     /// Finishes the transform within each pack, turns the modes, and starts on the way back.
-    ///
-    /// From one group to the next, the factor of mode j changes by exp(iθ(2j + 1)), and that in turn
-    /// by exp(2iθ). The long waves, which hold the mass, come first and so err least. The modes −j
-    /// lie in another group, in the reverse order, and share the factors.
+    /// The modes −j lie in another group, in the reverse order, and share the `phases`.
     #[inline(always)]
-    fn turn(&self, packs: &mut [[Pack; 4]], angle: f64) {
-        let (simd, count) = (self.simd, self.groups.len());
-        let (sine, cosine) = (2.0 * angle).sine_cosine();
-        let growth = [simd.splat_f64x4(cosine), simd.splat_f64x4(sine)];
-        for first in (0..=count / 2).step_by(GROUPS_PER_SEED) {
-            let modes = [Lanes::from_fn(|i| i as f64), Lanes::from_fn(|i| i as f64 - 8.0)];
-            let [up, down] = [0, 1].map(|half| modes[half] * count as f64 + first as f64);
-            let mut factors =
-                units(1.0 / (16 * count) as f64, [up * up * angle, down * down * angle]);
-            let mut ratios = units(1.0, [(up + up + 1.0) * angle, (down + down + 1.0) * angle]);
-            for j in first..(first + GROUPS_PER_SEED).min(count / 2 + 1) {
-                turn_group::<false>(simd, &mut packs[self.groups[j]], &factors);
-                if 0 < j && j < count / 2 {
-                    turn_group::<true>(simd, &mut packs[self.groups[count - j]], &factors);
-                }
-                for k in 0..4 {
-                    factors[k] = times::<false>(simd, factors[k], ratios[k]);
-                    ratios[k] = times::<false>(simd, ratios[k], growth);
-                }
+    fn turn(&self, packs: &mut [[Pack; 4]], phases: &[[Pack; 4]]) {
+        let count = self.groups.len();
+        for (j, factors) in phases.iter().enumerate() {
+            turn_group::<false>(self.simd, &mut packs[self.groups[j]], factors);
+            if 0 < j && j < count / 2 {
+                turn_group::<true>(self.simd, &mut packs[self.groups[count - j]], factors);
+            }
+        }
+    }
+}
+
+/// Writes the factors exp(iθj²) / nodes, for the first half of so many `groups` and the middle one.
+///
+/// From one group to the next, the factor of mode j changes by exp(iθ(2j + 1)), and that in turn by
+/// exp(2iθ). The long waves, which hold the mass, come first and so err least.
+#[inline(always)]
+fn write_phases(simd: V3, angle: f64, groups: usize, phases: &mut Vec<[Pack; 4]>) {
+    phases.resize(groups / 2 + 1, Zeroable::zeroed());
+    let (sine, cosine) = (2.0 * angle).sine_cosine();
+    let growth = [simd.splat_f64x4(cosine), simd.splat_f64x4(sine)];
+    for (seed, phases) in phases.chunks_mut(GROUPS_PER_SEED).enumerate() {
+        let modes = [Lanes::from_fn(|i| i as f64), Lanes::from_fn(|i| i as f64 - 8.0)];
+        let [up, down] = modes.map(|modes| modes * groups as f64 + (seed * GROUPS_PER_SEED) as f64);
+        let mut factors = units(1.0 / (16 * groups) as f64, [up * up * angle, down * down * angle]);
+        let mut ratios = units(1.0, [(up + up + 1.0) * angle, (down + down + 1.0) * angle]);
+        for phases in phases {
+            *phases = factors;
+            for k in 0..4 {
+                factors[k] = times::<false>(simd, factors[k], ratios[k]);
+                ratios[k] = times::<false>(simd, ratios[k], growth);
             }
         }
     }

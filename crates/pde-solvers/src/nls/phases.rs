@@ -1,10 +1,10 @@
 //! The pointwise work of a splitting step, on vectors of neighbouring complex values.
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::real::TAYLOR;
-use crate::{Complex64, LANES, Lanes, Real, simd};
+use crate::{Complex64, LANES, Lanes, Real};
 
 /// Up to this angle, [`TERMS`] terms of each series give the sine and cosine to round-off.
 const SMALL_ANGLE: f64 = 0.125;
@@ -181,16 +181,40 @@ impl Chirp {
 
 /// The largest |uⱼ|², and the largest |uⱼ₋₁ − 2uⱼ + uⱼ₊₁|².
 pub(super) fn peaks(wave: &[Complex64]) -> (f64, f64) {
-    // Floats that are not negative sort as their bits do, and a maximum of integers vectorises.
-    let bits = |u: Complex64| u.norm_sqr().to_bits();
-    let (intensity, bend) = simd(
-        #[inline(always)]
-        || {
-            let bends = wave.windows(3).map(|u| u[0] + u[2] - 2.0 * u[1]);
-            (wave.iter().copied().map(bits).fold(0, u64::max), bends.map(bits).fold(0, u64::max))
-        },
-    );
-    (f64::from_bits(intensity), f64::from_bits(bend))
+    Arch::new().dispatch(Peaks(wave))
+}
+
+struct Peaks<'a>(&'a [Complex64]);
+
+impl WithSimd for Peaks<'_> {
+    type Output = (f64, f64);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
+        let wave = self.0;
+        let whole = wave.len().saturating_sub(2) / LANES * LANES;
+        let [before, here, after]: [&[[S::f64s; 2]]; 3] = [0, 1, 2]
+            .map(|first| S::as_simd_f64s(cast_slice(&wave[first..][..whole])).0.as_chunks().0);
+        let (mut peaks, minus_two) = ([simd.splat_f64s(0.0); 2], simd.splat_f64s(-2.0));
+        for ((before, here), after) in before.iter().zip(here).zip(after) {
+            let mut bend = *here;
+            for k in 0..2 {
+                bend[k] =
+                    simd.mul_add_e_f64s(here[k], minus_two, simd.add_f64s(before[k], after[k]));
+            }
+            for (peak, values) in peaks.iter_mut().zip([*before, bend]) {
+                let [re, im] = simd.deinterleave_shfl_f64s(values);
+                let square = simd.add_f64s(simd.mul_f64s(re, re), simd.mul_f64s(im, im));
+                *peak = simd.max_f64s(*peak, square);
+            }
+        }
+        let rest = &wave[whole..];
+        let bends = rest.windows(3).map(|u| (u[0] + u[2] - 2.0 * u[1]).norm_sqr());
+        (
+            rest.iter().map(Complex64::norm_sqr).fold(simd.reduce_max_f64s(peaks[0]), f64::max),
+            bends.fold(simd.reduce_max_f64s(peaks[1]), f64::max),
+        )
+    }
 }
 
 #[cfg(test)]
@@ -205,6 +229,15 @@ mod tests {
         for duration in [0.01, -0.3] {
             turn_by_intensity(&mut chosen, duration);
             Turn { wave: &mut scalar, duration }.with_simd(pulp::Scalar);
+        }
+        for nodes in [4, 10, 603] {
+            let (wave, largest) =
+                (&chosen[..nodes], |all: f64, u: Complex64| all.max(u.norm_sqr()));
+            let bends = wave.windows(3).map(|u| u[0] + u[2] - 2.0 * u[1]);
+            assert_eq!(
+                peaks(wave),
+                (wave.iter().copied().fold(0.0, largest), bends.fold(0.0, largest))
+            );
         }
         disperse(&mut chosen, 1e-3);
         Disperse { spectrum: &mut scalar, angle: 1e-3 }.with_simd(pulp::Scalar);

@@ -81,7 +81,7 @@ impl Split for NlsSystem {
     fn linear_flow(&mut self, duration: f64, state: &mut [f64]) {
         let angle = -duration * self.base_frequency;
         #[cfg(target_arch = "x86_64")]
-        if let Some(dispersion) = &self.dispersion {
+        if let Some(dispersion) = &mut self.dispersion {
             return dispersion.apply(state, angle);
         }
         let wave: &mut [Complex64] = cast_slice_mut(state);

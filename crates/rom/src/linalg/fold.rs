@@ -28,8 +28,13 @@ fn fold<T: Scalar>(tall: MatRef<'_, T>, factors: &[f64], size: usize) -> Mat<T> 
     let mut out = Mat::<T>::zeros(tall.ncols(), size);
     let Some(tall) = tall.try_as_col_major() else {
         for (index, (row, &factor)) in tall.row_iter().zip(factors).enumerate() {
-            zip!(out.col_mut(index % size), row.transpose())
-                .for_each(|unzip!(sum, entry)| *sum += *entry * factor);
+            simd(
+                #[inline(always)]
+                || {
+                    zip!(out.col_mut(index % size), row.transpose())
+                        .for_each(|unzip!(sum, entry)| *sum += *entry * factor);
+                },
+            );
         }
         return out;
     };

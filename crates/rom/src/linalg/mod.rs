@@ -1,21 +1,22 @@
 //! Real and complex scalars, and the dense linear algebra that is compiled once for each.
 
 mod fold;
+mod gram;
 mod packed;
 mod thin;
 
-use std::ops::{AddAssign, Div, Mul, MulAssign, SubAssign};
+use std::ops::{AddAssign, Div, Mul, MulAssign, Neg, SubAssign};
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::{matmul, svd};
 use faer::traits::{ComplexField, Conjugate};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par, Side};
-use num_complex::Complex64;
+use num_complex::{Complex32, Complex64};
 
 pub(crate) use self::fold::folded;
-pub(crate) use self::packed::{PANEL, Packed, gather};
+pub(crate) use self::gram::{gram, gram_of_product, hermitian, rough_gram};
+pub(crate) use self::packed::{PANEL, Packed, gather, gather_by};
 use crate::{Error, Result};
 
 /// Work is halved among threads down to this many rows. Where it is cut does not depend on the
@@ -44,6 +45,9 @@ pub trait Field:
     + SubAssign
     + MulAssign<f64>
 {
+    /// The same kind of number in single precision.
+    type Single: ComplexField + bytemuck::Pod + Neg<Output = Self::Single>;
+
     /// The number of `f64`s in one scalar.
     const PARTS: usize = size_of::<Self>() / size_of::<f64>();
 
@@ -76,8 +80,10 @@ pub trait Field:
 }
 
 macro_rules! impl_field {
-    ($scalar:ty) => {
+    ($scalar:ty, $single:ty) => {
         impl Field for $scalar {
+            type Single = $single;
+
             #[inline(never)]
             fn left_svd(matrix: MatRef<'_, Self>) -> Result<(Mat<Self>, Vec<f64>)> {
                 let mut vectors = Mat::zeros(matrix.nrows(), matrix.nrows().min(matrix.ncols()));
@@ -109,8 +115,8 @@ macro_rules! impl_field {
     };
 }
 
-impl_field!(f64);
-impl_field!(Complex64);
+impl_field!(f64, f32);
+impl_field!(Complex64, Complex32);
 
 /// Returns the singular values, and writes the left singular vectors if there is a place for them.
 fn decompose<T: Scalar>(matrix: MatRef<'_, T>, left: Option<MatMut<'_, T>>) -> Result<Vec<f64>> {
@@ -195,32 +201,6 @@ pub(crate) fn multiply_in_place<T: Scalar>(block: MatMut<'_, T>, right: MatRef<'
     }
     let result = product(block.as_ref(), right);
     block.subcols_mut(0, right.ncols()).copy_from(result);
-}
-
-/// The lower triangle of AᴴA.
-pub(crate) fn gram<T: Scalar>(tall: MatRef<'_, T>) -> Mat<T> {
-    if tall.nrows() > TASK_ROWS {
-        let (top, bottom) = tall.split_at_row(tall.nrows() / 2);
-        let (mut sum, rest) = rayon::join(|| gram(top), || gram(bottom));
-        sum += rest;
-        return sum;
-    }
-    let mut out = Mat::zeros(tall.ncols(), tall.ncols());
-    let full = BlockStructure::Rectangular;
-    triangular::matmul_with_conj(
-        out.as_mut(),
-        BlockStructure::TriangularLower,
-        Accum::Replace,
-        tall.transpose(),
-        full,
-        Conj::Yes,
-        tall,
-        full,
-        Conj::No,
-        T::from(1.0),
-        Par::Seq,
-    );
-    out
 }
 
 /// The factor R of A = QR, from those of blocks of rows (Demmel, Grigori, Hoemmen and Langou,

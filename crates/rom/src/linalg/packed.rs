@@ -139,7 +139,16 @@ fn accumulate<V: Real, E: Real, const PARTS: usize, const HEIGHT: usize>(
 
 /// Puts column `first` of `matrix` and those after it in the lanes. Spare lanes repeat the last.
 pub(crate) fn gather<V: Real>(matrix: MatRef<'_, f64>, first: usize, pack: &mut [V]) {
+    gather_by(matrix, |lane| (first + lane).min(matrix.ncols() - 1), pack);
+}
+
+/// Puts in each lane its own `column` of `matrix`.
+pub(crate) fn gather_by<V: Real>(
+    matrix: MatRef<'_, f64>,
+    column: impl Fn(usize) -> usize,
+    pack: &mut [V],
+) {
     for (row, value) in pack.iter_mut().enumerate() {
-        *value = V::from_fn(|lane| matrix[(row, (first + lane).min(matrix.ncols() - 1))]);
+        *value = V::from_fn(|lane| matrix[(row, column(lane))]);
     }
 }

@@ -6,9 +6,10 @@
 use faer::{Mat, MatRef};
 use pde_solvers::LANES;
 
-use super::guess::{self, PROBES};
+use super::guess::{self, Origin, PROBES, Products};
 use super::methods::{Modes, Subspace, by_gram, by_svd, gram_resolves, upright, value_tolerance};
 use super::rank::{NOISE, Rank, norm_of};
+use super::rough;
 use crate::linalg::folded;
 use crate::{Result, Scalar};
 
@@ -41,18 +42,27 @@ pub(super) fn decompose<T: Scalar>(
 
     let costs = Costs { long: long as f64, short: short as f64 };
     let budget = if try_gram { costs.gram(count) } else { costs.svd() };
-    let suffices = |width: &usize| guess::should_suffice(data, &spectrum, count, *width, tolerance);
-    if let Some(width) = widths(&spectrum, count + 1).find(suffices)
-        && costs.pass(width + PROBES) < budget
-        && let Some(modes) = guess::decompose(data, vectors.subcols(0, width), rank, tolerance)?
-    {
-        return Ok(modes);
+    for (cost, products, width) in guesses(data, &spectrum, count, tolerance, &costs) {
+        let guess = (vectors.subcols(0, width), Origin::Sketch);
+        if cost < budget
+            && let Some(modes) = guess::decompose(data, guess, products, rank, tolerance)?
+        {
+            return Ok(modes);
+        }
     }
     if let Some(width) = cheapest_width(&spectrum, count, tolerance, &costs, budget) {
         let most_sweeps = budget / costs.sweep(width);
         if let Some(modes) = iterate(data, rank, tolerance, width, most_sweeps)? {
             return Ok(modes);
         }
+    }
+    if rank.count() == Some(count)
+        && costs.rough_gram(count) < budget
+        && rough::should_suffice(&spectrum, count, (long, short), tolerance)
+        && let Some(modes) =
+            rough::decompose(data, (vectors.as_ref(), spectrum[0]), count, tolerance)?
+    {
+        return Ok(modes);
     }
     if try_gram && let Some(modes) = by_gram(data, rank, tolerance)? {
         return Ok(modes);
@@ -80,6 +90,14 @@ impl Costs {
         0.5 * self.short + 5.0 * self.short * self.short / self.long + count as f64
     }
 
+    /// Half the time for the products, but more for the split, the rounding and the check.
+    fn rough_gram(&self, count: usize) -> f64 {
+        /// A pass that only waits for memory takes as long as this many products.
+        const ROUNDING: usize = 12;
+        let passes = 2 * rough::STRONG + ROUNDING + rough::SPARE + PROBES;
+        self.gram(count) - 0.25 * self.short + passes as f64
+    }
+
     fn svd(&self) -> f64 {
         3.0 * self.short + 12.0 * self.short * self.short / self.long
     }
@@ -100,6 +118,25 @@ fn decompose_sketch<T: Scalar>(tall: MatRef<'_, T>, count: usize) -> Result<(Mat
 fn widths(spectrum: &[f64], least: usize) -> impl Iterator<Item = usize> {
     // The last values of a sketch fall faster than those of the data.
     (least.next_multiple_of(WIDTH_STEP)..=spectrum.len() * 4 / 5).step_by(WIDTH_STEP)
+}
+
+/// The cost, the products and the width of each guess from the sketch that should do, cheapest first.
+fn guesses<T>(
+    data: MatRef<'_, T>,
+    spectrum: &[f64],
+    count: usize,
+    tolerance: f64,
+    costs: &Costs,
+) -> Vec<(f64, Products, usize)> {
+    let narrowest = |&products: &Products| {
+        let suffices = |width: &usize| products.should_suffice(spectrum, count, *width, tolerance);
+        let width = widths(spectrum, count + 1).find(suffices)?;
+        let second = if products == Products::Two { width as f64 } else { 0.0 };
+        Some((costs.pass(width + PROBES) + second, products, width))
+    };
+    let mut guesses: Vec<_> = Products::suiting(data).iter().filter_map(narrowest).collect();
+    guesses.sort_by(|a, b| a.0.total_cmp(&b.0));
+    guesses
 }
 
 /// The number of vectors with which iteration should cost least, if that is within `budget`.

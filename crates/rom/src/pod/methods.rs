@@ -7,7 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::leading;
 use super::rank::{Rank, norm_of};
-use crate::linalg::{gram, multiply_in_place, product, triangular_factor};
+use crate::linalg::{gram, hermitian, multiply_in_place, product, triangular_factor};
 use crate::{Result, Scalar};
 
 /// The largest condition number of a Gram matrix that may stand in for a QR decomposition.
@@ -43,8 +43,8 @@ pub(super) fn by_gram<T: Scalar>(
     rank: Rank,
     tolerance: f64,
 ) -> Result<Option<Modes<T>>> {
-    let gram = gram(upright(data));
-    let leading = rank.count().map(|count| leading::eigen(gram.as_ref(), count, tolerance));
+    let gram = hermitian(gram(upright(data)));
+    let leading = rank.count().map(|count| leading::eigen(gram.as_ref(), [count; 2], tolerance));
     let (vectors, squares) = match leading.transpose()?.flatten() {
         Some(leading) => leading,
         None => T::eigen(gram.as_ref())?,
@@ -134,7 +134,7 @@ impl<T: Scalar> Subspace<T> {
 
     /// Decomposes `block`, by its Gram matrix where that is safe.
     pub(super) fn of(block: Mat<T>) -> Result<Self> {
-        if let Some((factor, inverse)) = gram_factor(block.as_ref()) {
+        if let Some((factor, inverse)) = gram_factor(gram(block.as_ref()).as_ref()) {
             let (vectors, values) = T::left_svd(factor.as_ref())?;
             let rotation = product(inverse.as_ref(), vectors.as_ref());
             return Ok(Self { block, rotation, values });
@@ -145,10 +145,11 @@ impl<T: Scalar> Subspace<T> {
     }
 }
 
-/// R and R⁻¹ such that `block` R⁻¹ is orthonormal, if the columns are far from dependent once
-/// scaled. With D their lengths and D⁻¹ BᴴB D⁻¹ = W Λ Wᴴ, R = √Λ Wᴴ D (Stathopoulos and Wu 2002).
-fn gram_factor<T: Scalar>(block: MatRef<'_, T>) -> Option<(Mat<T>, Mat<T>)> {
-    let (gram, width) = (gram(block), block.ncols());
+/// R and R⁻¹ such that B R⁻¹ is orthonormal, from the `gram` matrix of a block B whose columns are far
+/// from dependent once scaled. With D their lengths and D⁻¹ BᴴB D⁻¹ = W Λ Wᴴ, R = √Λ Wᴴ D
+/// (Stathopoulos and Wu 2002).
+pub(super) fn gram_factor<T: Scalar>(gram: MatRef<'_, T>) -> Option<(Mat<T>, Mat<T>)> {
+    let width = gram.ncols();
     let lengths: Vec<f64> = (0..width).map(|j| T::real_part_impl(&gram[(j, j)]).sqrt()).collect();
     let scaled =
         Mat::from_fn(width, width, |i, j| gram[(i, j)] * (lengths[i] * lengths[j]).recip());

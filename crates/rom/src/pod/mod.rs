@@ -6,6 +6,7 @@ mod leading;
 mod methods;
 mod options;
 mod rank;
+mod rough;
 mod streaming;
 
 use faer::{ColRef, Mat, MatRef};

@@ -3,11 +3,12 @@
 use rom::faer::{Mat, Scale};
 use rom::{Error, Pod, PodMethod, PodOptions, Rank, Scalar, StreamingPod};
 
-use crate::common::{assert_close, outside, random, real_and_complex, with_spectrum};
+use crate::common::{assert_close, outside, random, real_and_complex, scalar, with_spectrum};
 
 real_and_complex!(
     every_shape_and_spectrum_reaches_the_tolerance,
     modes_on_single_rows_are_found,
+    a_moving_front_reaches_the_tolerance,
     rank_by_energy_counts_the_modes_left_out,
     a_rank_above_the_datas_is_capped_or_refused,
     the_size_of_the_data_changes_nothing,
@@ -46,6 +47,22 @@ fn every_shape_and_spectrum_reaches_the_tolerance<T: Scalar>() {
             let overlaps = pod.basis().adjoint() * pod.basis();
             assert!((overlaps - Mat::<T>::identity(10, 10)).norm_max() < 1e-12);
         }
+    }
+}
+
+/// Its singular values fall slowly, and its many equal entries all round the same way.
+fn a_moving_front_reaches_the_tolerance<T: Scalar>() {
+    let tall = Mat::from_fn(1500, 220, |i, j| scalar::<T>(if 7 * j < i { 0.1 } else { 0.7 }, 0.3));
+    let options = PodOptions { method: PodMethod::Svd, ..PodOptions::default() };
+    for data in [tall.as_ref(), tall.transpose(), tall.transpose().to_owned().as_ref()] {
+        let exact = Pod::fit_with(data, Rank::Exactly(10), &options).unwrap();
+        let pod = Pod::fit(data, Rank::Exactly(10)).unwrap();
+        assert!(outside(exact.basis(), pod.basis()) < 1e-6);
+        assert_close(
+            pod.singular_values(),
+            exact.singular_values(),
+            1e-11 * exact.singular_values()[0],
+        );
     }
 }
 

@@ -145,9 +145,9 @@ const HIGHEST: [[f64; 16]; 4] = [
 impl<V: Real> DormandPrince8<V> {
     /// Like [`Integrator::integrate`](crate::Integrator::integrate), but the steps ignore the inner
     /// `times`, and a polynomial of degree 7 gives the states there. That takes four more
-    /// evaluations a step, however many times there are.
+    /// evaluations of the right-hand side a step.
     ///
-    /// The input is still looked at at every time, and a step that would miss a pulse is shortened.
+    /// `add_input` is still called for every time, and a step that would miss a pulse is shortened.
     ///
     /// Lanes pass a time at different steps, so `observe` gets one lane at a time: the lane, the
     /// time's index, and the state.
@@ -302,7 +302,8 @@ fn copy_lane<V: Real>(lane: usize, packs: &[V], values: &mut [f64]) {
 impl<V: Real, S: System<Value = V>, F: FnMut(usize, usize, &[f64])> Embedded<S>
     for Dense<'_, V, F>
 {
-    fn start(&mut self, _system: &mut S, _time: V, state: &[V]) {
+    fn start(&mut self, system: &mut S, time: V, state: &[V]) {
+        self.method.start(system, time, state);
         self.method.stages.resize(16, state.len());
     }
 
@@ -339,6 +340,7 @@ impl<V: Real, S: System<Value = V>, F: FnMut(usize, usize, &[f64])> Embedded<S>
 
     #[inline(always)]
     fn accept(&mut self, accepted: V::Mask, time: V) {
+        Embedded::<S>::accept(self.method, accepted, time);
         let accepted = V::select(accepted, V::splat(1.0), V::splat(0.0));
         for lane in 0..V::WIDTH {
             if accepted.lane(lane) > 0.0 {

@@ -132,6 +132,9 @@ const THIRD: [f64; 12] = [
     0.02265179219836082,
 ];
 
+/// A step whose third-order error is this many times what the step before foretold may hold a jump.
+const ABRUPT: f64 = 30.0;
+
 /// Adaptive Dormand–Prince 8(5,3), for smooth systems that are not stiff.
 ///
 /// This is the method DOP853 (Hairer, Nørsett and Wanner, *Solving Ordinary Differential Equations
@@ -141,18 +144,21 @@ const THIRD: [f64; 12] = [
 pub struct DormandPrince8<V> {
     pub(super) control: Control,
     pub(super) stages: Stages<V>,
+    /// The third-order error over the step's fourth power, in the last step kept and in the latest.
+    roughness: [V; 2],
 }
 
 impl<V: Real> DormandPrince8<V> {
     /// An integrator that keeps to `control`.
     pub fn new(control: Control) -> Self {
-        Self { control, stages: Stages::new() }
+        Self { control, stages: Stages::new(), roughness: [V::splat(0.0); 2] }
     }
 }
 
 impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince8<V> {
     fn start(&mut self, _system: &mut S, _time: V, state: &[V]) {
         self.stages.resize(12, state.len());
+        self.roughness = [V::splat(f64::INFINITY); 2];
     }
 
     #[inline(always)]
@@ -183,11 +189,22 @@ impl<V: Real, S: System<Value = V>> Embedded<S> for DormandPrince8<V> {
         }
         // The ratio of the two embedded errors scales the fifth-order one to the eighth order.
         let ratio = third * 0.1 / fifth.at_least(V::splat(f64::MIN_POSITIVE));
-        let scale = step / ratio.mul_add(ratio, V::splat(1.0)).sqrt();
+        let smooth = step / ratio.mul_add(ratio, V::splat(1.0)).sqrt();
+        // Across a jump that is unsafe: the fifth-order error may cancel by chance, and the scaling
+        // squares it. There the larger of the two counts.
+        self.roughness[1] = third / (step * step * step);
+        let abrupt = (self.roughness[0] * ABRUPT).less(self.roughness[1]);
+        let larger = ratio.at_least(V::splat(1.0)).at_most(V::splat(f64::EPSILON.recip()));
+        let scale = V::select(abrupt, step * larger, smooth);
         for error in error.iter_mut() {
             *error = *error * scale;
         }
         (&stages.point, error)
+    }
+
+    #[inline(always)]
+    fn accept(&mut self, accepted: V::Mask, _time: V) {
+        self.roughness[0] = V::select(accepted, self.roughness[1], self.roughness[0]);
     }
 
     #[inline(always)]

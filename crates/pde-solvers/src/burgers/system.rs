@@ -99,11 +99,11 @@ fn convect<V: Real>(convection: f64, before: V, after: V) -> V {
     (before + after) * (before - after) * convection
 }
 
-/// The sum of the two, in fewer operations.
+/// `start` plus the two, in fewer operations.
 #[inline(always)]
-fn rate<V: Real>(diffusion: V, convection: f64, [before, here, after]: [V; 3]) -> V {
-    let sum = before + after;
-    (sum * convection).mul_add(before - after, here.mul_add(V::splat(-2.0), sum) * diffusion)
+fn rate<V: Real>(start: V, (diffusion, convection): (V, f64), [before, here, after]: [V; 3]) -> V {
+    let gain = (before - after).mul_add(V::splat(convection), diffusion);
+    (before + after).mul_add(gain, (-(here + here)).mul_add(diffusion, start))
 }
 
 impl<V: Real> System for BurgersSystem<V> {
@@ -131,20 +131,21 @@ impl<V: Real> System for BurgersSystem<V> {
     }
 
     fn add_rate(&mut self, _time: V, state: &[V], out: &mut [V]) {
-        let (diffusion, convection) = (self.diffusion, self.convection);
+        let factors = (self.diffusion, self.convection);
         add_stencil(
             [self.left, self.right],
             state,
             out,
             #[inline(always)]
-            move |before, here, after| rate(diffusion, convection, [before, here, after]),
+            move |before, here, after| rate(V::splat(-0.0), factors, [before, here, after]),
         );
     }
 
-    /// The jumps at the boundaries make the first step's error about μh / 12L².
+    /// The jumps at the boundaries make the first step's error up to μh / 6L². A step that fails here
+    /// fails again and again, since the controller expects an error of high order in h.
     fn first_step(&self, span: f64, control: &Control) -> V {
         let cells = (self.dimension() + 1) as f64;
-        let step = self.allowance(V::splat(0.0), control) * (12.0 * cells * cells);
+        let step = self.allowance(V::splat(0.0), control) * (5.5 * cells * cells);
         (step / (self.diffusion * self.scale)).at_most(V::splat(0.01 * span))
     }
 
@@ -185,18 +186,18 @@ impl<V: Real> Stiff for BurgersSystem<V> {
         state: &mut [V],
         out: &mut [V],
     ) {
-        let (diffusion, convection, nodes) = (self.diffusion, self.convection, state.len());
+        let (factors, nodes) = ((self.diffusion, self.convection), state.len());
         let (rows, out) = (&self.factors.rows()[..nodes], &mut out[..nodes]);
         let (mut before, (mut here, mut extra)) = (self.left, entry(0));
         let mut eliminated = V::splat(0.0);
         for i in 1..nodes {
             let (after, next_extra) = entry(i);
-            let rhs = extra + rate(diffusion, convection, [before, here, after]);
+            let rhs = rate(extra, factors, [before, here, after]);
             eliminated = rows[i - 1].eliminate(rhs, eliminated);
             out[i - 1] = eliminated;
             (before, here, extra) = (here, after, next_extra);
         }
-        let rhs = extra + rate(diffusion, convection, [before, here, self.right]);
+        let rhs = rate(extra, factors, [before, here, self.right]);
         out[nodes - 1] = rows[nodes - 1].eliminate(rhs, eliminated);
         self.factors.substitute(out);
     }

@@ -54,7 +54,14 @@ pub(super) fn exp<V: Real>(z: V) -> V {
         #[inline(always)]
         |value| f64::from_bits(value.to_bits() << 52),
     );
-    series::<V, 13>(reduced, 0) * power_of_two
+    // The even and the odd terms make two short chains, which overlap.
+    let (square, mut halves) =
+        (reduced * reduced, [V::splat(INVERSE_FACTORIALS[12]), V::splat(INVERSE_FACTORIALS[13])]);
+    for n in (0..6).rev() {
+        halves[0] = halves[0].mul_add(square, V::splat(INVERSE_FACTORIALS[2 * n]));
+        halves[1] = halves[1].mul_add(square, V::splat(INVERSE_FACTORIALS[2 * n + 1]));
+    }
+    halves[1].mul_add(reduced, halves[0]) * power_of_two
 }
 
 /// Iₘ = ∫₀¹ exp(z u) uᵐ du for m = 0, …, [`ORDERS`], given z ≤ 0 and `decay` = exp(z).

@@ -24,6 +24,16 @@ pub enum Error {
         rows: usize,
     },
     /// The full model gave no trajectory for a training sample.
-    #[error("the full model fails for the training inputs {0:?}: train on others")]
-    Training(Vec<f64>),
+    #[error("the full model fails for the training inputs {inputs:?}: {reason}")]
+    Training {
+        /// The sample.
+        inputs: Vec<f64>,
+        /// Why it failed.
+        reason: pde_solvers::Error,
+    },
+    /// Operator inference was asked for a model that cannot follow the system's input.
+    #[error(
+        "the input u(t) varies with the time or the sample: add `Term::Input` to the inference"
+    )]
+    UnseenInput,
 }

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+mod inferred;
 mod model;
 mod problem;
 mod training;

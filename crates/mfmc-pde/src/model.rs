@@ -22,7 +22,8 @@ impl<P: Problem> Model for Full<P> {
 pub fn full_evaluator<P: Problem>(problem: &P) -> Evaluator<'_> {
     match problem.solver() {
         Ok(mut solver) => evaluator(problem, move |terms, state| {
-            Ok(solver.advance(terms, state, &[0.0, problem.final_time()], |_, _| {})?)
+            solver.advance(terms, state, &[0.0, problem.final_time()], |_, _| {})?;
+            Ok(())
         }),
         Err(error) => Box::new(move |_, _| Err(error.clone().into())),
     }
@@ -48,14 +49,16 @@ pub fn evaluator<'a, P: Problem, V: Real>(
         for pack in order.chunks(V::WIDTH) {
             let terms = set_up(problem, (samples, pack), &mut inputs, &mut state);
             solve(terms, &mut state)?;
+            outputs.fill(V::splat(0.0));
             simd(
                 #[inline(always)]
                 || problem.output(&inputs, &state, &mut outputs),
             );
-            let mark = state.first().map_or(V::splat(0.0), |&value| value * 0.0);
+            // Zero, or NaN where the sample has failed.
+            let failure = state.first().map_or(V::splat(0.0), |&value| value * 0.0);
             for (lane, &row) in pack.iter().enumerate() {
                 for (result, output) in results[row * width..].iter_mut().zip(&outputs) {
-                    *result = output.lane(lane) + mark.lane(lane);
+                    *result = output.lane(lane) + failure.lane(lane);
                 }
             }
         }
@@ -85,6 +88,7 @@ pub(crate) fn set_up<P: Problem, V: Real>(
         let row = |lane: usize| rows[lane.min(rows.len() - 1)];
         *input = V::from_fn(|lane| samples[row(lane) * problem.inputs() + index]);
     }
+    state.fill(V::splat(0.0));
     simd(
         #[inline(always)]
         || problem.set_up(inputs, state),

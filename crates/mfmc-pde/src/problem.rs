@@ -32,10 +32,10 @@ pub trait Problem: Clone + Send + Sync {
     /// The time of the output. Every solve starts at 0.
     fn final_time(&self) -> f64;
 
-    /// Writes the whole initial `state` for these `inputs`, and returns their terms.
+    /// Writes the initial `state` for these `inputs` over zeros, and returns their terms.
     fn set_up<V: Real>(&self, inputs: &[V], state: &mut [V]) -> Self::Terms<V>;
 
-    /// Writes the `outputs` for these `inputs`, from the final `state`.
+    /// Writes the `outputs` for these `inputs` over zeros, from the final `state`.
     fn output<V: Real>(&self, inputs: &[V], state: &[V], outputs: &mut [V]);
 
     /// The full solver, for one worker. An [`Assembled`](pde_solvers::Assembled) system paired with

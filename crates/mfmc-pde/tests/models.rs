@@ -12,19 +12,17 @@ use rom::opinf::{Inference, Term};
 
 const CONTROL: Control = Control::tolerance(1e-9);
 
-/// uₜ = κ Δu − u, with the decay as its nonlinear term.
+/// uₜ = κ Δu − u, which is linear.
 #[derive(Clone, Default)]
 struct Cooling<V>(V);
 
 impl<V: Real> Terms for Cooling<V> {
     type Value = V;
 
-    fn nonlinear(&self, _node: usize, values: &[V], out: &mut [V]) {
-        out[0] = -values[0];
-    }
+    fn nonlinear(&self, _node: usize, _values: &[V], _out: &mut [V]) {}
 
-    fn coefficient(&self, _operator: usize) -> V {
-        self.0
+    fn coefficient(&self, operator: usize) -> V {
+        [self.0, V::splat(1.0)][operator]
     }
 }
 
@@ -34,7 +32,10 @@ struct Heat(PeriodicSquare);
 
 impl Heat {
     fn discretisation(&self) -> Result<Discretisation> {
-        Discretisation::new(self.0.nodes(), 1)?.with_operator(self.0.laplacian(0))
+        let decay = (0..self.0.nodes()).map(|node| (node, node, -1.0));
+        Discretisation::new(self.0.nodes(), 1)?
+            .with_operator(self.0.laplacian(0))?
+            .with_operator(decay)
     }
 }
 
@@ -105,6 +106,10 @@ fn full_coarse_and_reduced_models_give_each_row_its_exact_output() {
             assert!((outputs[0] - row[1] * (-rate).exp()).abs() < 1e-6, "{:?}", model.info());
             assert_eq!(outputs[1], row[1]);
         }
+        let outputs = run(model, &[0.02, f64::NAN, 0.02, 1.0, f64::NAN, 1.0]);
+        assert!(
+            outputs.iter().map(|output| output.is_nan()).eq([true, true, false, false, true, true])
+        );
     }
 }
 
@@ -113,8 +118,12 @@ fn a_failed_sample_is_nan_and_bad_input_is_named() {
     let (problem, rows) = (Heat(PeriodicSquare { side: 4 }), [0.02, 1.0, -1e3, 2.0]);
     let outputs = run(&problem.clone().model(), &rows);
     assert!(outputs[0].is_finite() && outputs[2].is_nan() && outputs[3].is_nan(), "{outputs:?}");
+    let Err(Error::Training { inputs, reason }) = Training::new(&problem, &rows, 4) else {
+        panic!("the second sample blows up");
+    };
     assert!(
-        matches!(Training::new(&problem, &rows, 4), Err(Error::Training(row)) if row == rows[2..])
+        inputs == rows[2..] && matches!(reason, pde_solvers::Error::Diverged { .. }),
+        "{reason}"
     );
     for rows in [&[][..], &rows[..3]] {
         assert!(matches!(Training::new(&problem, rows, 4), Err(Error::Inputs { .. })));

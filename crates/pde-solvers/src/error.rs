@@ -58,6 +58,15 @@ pub enum Error {
         /// The last time at which the solution was good.
         time: f64,
     },
+    /// The linear solver refused the matrix of even the shortest implicit step.
+    #[error(
+        "at t = {time:.6} the linear solver could not factor the matrix of even the shortest step: \
+         check the solver, or use an explicit integrator"
+    )]
+    Factorisation {
+        /// The time reached.
+        time: f64,
+    },
     /// The step limit was reached before the final time.
     #[error(
         "{steps} steps reached only t = {time:.6}: these inputs make the solution vary too fast; \

@@ -34,6 +34,7 @@ impl<V: Real> Aligned<V> {
     /// Makes room for `length` values. Long vectors with different `slots` start at different places
     /// in a page, so that a store to one does not hold up a load from the same place in another.
     pub(crate) fn resize(&mut self, length: usize, slot: usize) {
+        // A page has 64 lines, which five slots share about evenly.
         const LINES_PER_SLOT: usize = 13;
         let start = slot * LINES_PER_SLOT * LANES / V::WIDTH;
         self.range = start..start + length;

@@ -30,7 +30,7 @@ pub use num_complex::Complex64;
 pub use real::Real;
 pub use snapshots::{Snapshots, snapshots};
 pub use solver::Solver;
-pub use system::{Split, Stiff, System, nudge};
+pub use system::{Split, Stiff, System, difference_step};
 pub use tridiagonal::Tridiagonal;
 
 /// The most nodes that a grid may have.

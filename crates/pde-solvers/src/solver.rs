@@ -11,7 +11,7 @@ pub trait Solver {
 
     /// Advances `state` through `times` with these `terms`, and calls `observe` as
     /// [`Integrator::integrate`](crate::Integrator::integrate) does. A sample that is not valid or
-    /// fails ends as NaN.
+    /// fails ends as NaN, and its lane is returned with the reason.
     ///
     /// # Errors
     /// If the state does not fit the system, or the times do not increase.
@@ -21,16 +21,19 @@ pub trait Solver {
         state: &mut [Self::Value],
         times: &[f64],
         observe: impl FnMut(usize, &[Self::Value]),
-    ) -> Result<()>;
+    ) -> Result<Vec<(usize, Error)>>;
 }
 
-/// Turns an error that belongs to one sample into a `state` of NaN, and passes on any other.
-pub(crate) fn fail_sample<T>(outcome: Result<T>, state: &mut [f64]) -> Result<()> {
+/// Turns an error that belongs to one sample into its failure and a `state` of NaN, and passes on any
+/// other.
+pub(crate) fn fail_sample<T>(outcome: Result<T>, state: &mut [f64]) -> Result<Vec<(usize, Error)>> {
     match outcome {
-        Err(Error::Parameter { .. } | Error::Diverged { .. } | Error::StepLimit { .. }) => {
+        Err(
+            error @ (Error::Parameter { .. } | Error::Diverged { .. } | Error::StepLimit { .. }),
+        ) => {
             state.fill(f64::NAN);
-            Ok(())
+            Ok(vec![(0, error)])
         }
-        other => other.map(drop),
+        other => other.map(|_| Vec::new()),
     }
 }

@@ -1,6 +1,6 @@
 //! The equation dy/dt = A y + F(y) + B u(t), and what the faster integrators ask of it.
 
-use crate::{Control, Real};
+use crate::{Control, Error, Real};
 
 /// The system dy/dt = A y + F(y) + B u(t), for one sample or for a pack of them.
 ///
@@ -37,6 +37,12 @@ pub trait System {
     #[inline(always)]
     fn next_breakpoint(&self, _time: Self::Value) -> Self::Value {
         Self::Value::splat(f64::INFINITY)
+    }
+
+    /// Whether there is an input that may vary. Unless [`longest_step`](Self::longest_step) is
+    /// finite, adaptive integrators then take no step longer than a fiftieth of the span.
+    fn has_input(&self) -> bool {
+        false
     }
 
     /// The longest step that an adaptive integrator may take. It sees any change of the input that
@@ -81,6 +87,11 @@ pub trait Stiff: System {
     /// Overwrites `rhs` with (shift I − J)⁻¹ `rhs`, for the latest factors.
     fn solve(&mut self, rhs: &mut [Self::Value]);
 
+    /// Why the latest finite matrix in `lane` could not be factored, if it could not.
+    fn factor_error(&self, _lane: usize) -> Option<&Error> {
+        None
+    }
+
     /// One stage of a step. With `entry(i)` = (yᵢ, rᵢ), it writes
     /// (shift I − J)⁻¹ (f(`time`, y) + r) to `out`, and may use `state` for y. Override it where one pass beats three.
     #[inline(always)]
@@ -119,7 +130,7 @@ pub trait Split: System {
 
 /// The change of any of these `values` from which a forward difference gives a Jacobian best: their
 /// largest size, or else 1, times the square root of the rounding error.
-pub fn nudge<V: Real>(values: &[V]) -> V {
+pub fn difference_step<V: Real>(values: &[V]) -> V {
     let peak = values.iter().fold(V::splat(0.0), |peak, value| peak.at_least(value.abs()));
     V::select(V::splat(f64::MIN_POSITIVE.sqrt()).less(peak), peak, V::splat(1.0))
         * f64::EPSILON.sqrt()

@@ -59,7 +59,9 @@ impl Problem for BurgersModel {
 
     #[inline(always)]
     fn set_up<V: Real>(&self, inputs: &[V], state: &mut [V]) -> [V; 3] {
-        state.fill(V::splat(0.0));
+        for (value, &initial) in state.iter_mut().zip(self.problem.initial.iter().flatten()) {
+            *value = V::splat(initial);
+        }
         self.case.parameters(inputs)
     }
 
@@ -74,5 +76,22 @@ impl Problem for BurgersModel {
 
     fn solver(&self) -> Result<impl Solver<Value = Lanes, Terms = [Lanes; 3]> + Send> {
         self.problem.solver()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::full::evaluate;
+
+    #[test]
+    fn the_model_starts_from_the_problems_initial_state() {
+        let mut model = BurgersModel::new(Case::Burgers);
+        model.problem.initial = Some(vec![0.5; 127]);
+        let (sample, mut expected) = (model.case.burgers_parameters(&[0.1]), 0.0);
+        let mut solver = model.problem.solver().unwrap();
+        solver.solve(&[sample], |_, state| expected = model.integral(state.unwrap()));
+        assert!(expected > 0.35);
+        assert_eq!(evaluate(&model, &[0.1], 1).unwrap(), [expected]);
     }
 }

@@ -93,21 +93,10 @@ impl Problem for NlsModel {
         self.problem.final_time
     }
 
-    /// From the centre outwards the exponentials in sech form a geometric series, so it takes two.
     #[inline(always)]
     fn set_up<V: Real>(&self, inputs: &[V], state: &mut [V]) {
-        let [offset, amplitude, width] = self.case.parameters(inputs);
-        let (wave, zero) = (state.as_chunks_mut().0, V::splat(0.0));
-        let width = V::select(zero.less(width), width, V::splat(f64::NAN));
-        let (nodes, spacing) = (wave.len(), self.problem.spacing());
-        let ratio = width.map(|width| (-spacing / width).exp());
-        let mut falling = if nodes % 2 == 0 { V::splat(1.0) } else { ratio.sqrt() };
-        for node in nodes.div_ceil(2)..=nodes {
-            let sech = (falling + falling) / (falling * falling + 1.0);
-            wave[nodes - node] = [amplitude * sech + offset, zero];
-            wave[node % nodes] = wave[nodes - node];
-            falling = falling * ratio;
-        }
+        let wave = state.as_chunks_mut().0;
+        self.problem.write_soliton(self.case.parameters(inputs), wave);
         if self.case == Case::NlsField {
             self.add_field(inputs, wave);
         }
@@ -115,16 +104,13 @@ impl Problem for NlsModel {
 
     #[inline(always)]
     fn output<V: Real>(&self, _inputs: &[V], state: &[V], outputs: &mut [V]) {
-        let mut sum = V::splat(0.0);
-        for (node, &[real, imaginary]) in state.as_chunks().0.iter().enumerate() {
-            let modulus = (real * real + imaginary * imaginary).sqrt();
-            match self.output {
-                Output::Integral => sum += modulus,
-                Output::Field => outputs[node] = modulus,
-            }
-        }
+        let wave = state.as_chunks().0;
         if self.output == Output::Integral {
-            outputs[0] = sum * self.problem.spacing();
+            outputs[0] = self.problem.integral_of_parts(wave);
+            return;
+        }
+        for (modulus, &[real, imaginary]) in outputs.iter_mut().zip(wave) {
+            *modulus = (real * real + imaginary * imaginary).sqrt();
         }
     }
 

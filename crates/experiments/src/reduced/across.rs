@@ -86,7 +86,10 @@ impl Design {
 impl Model for InputDeim {
     fn evaluator(&self) -> Evaluator<'_> {
         Box::new(|inputs, outputs| {
-            self.0.predict_batch(inputs, outputs)?;
+            // A continued cubic soon grows far beyond anything in the data, so the ends are held.
+            let [lower, upper] = self.0.range();
+            let held: Vec<f64> = inputs.iter().map(|input| input.clamp(lower, upper)).collect();
+            self.0.predict_batch(&held, outputs)?;
             Ok(())
         })
     }

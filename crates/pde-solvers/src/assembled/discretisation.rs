@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use faer::sparse::{SparseRowMat, Triplet};
-use faer::{ColRef, MatMut};
+use faer::{ColMut, ColRef, MatMut};
 
 use super::{LinearSolver, SparseLu, add_product};
 use crate::error::{require, require_finite};
@@ -13,6 +13,8 @@ use crate::{Error, MAX_NODES, Result};
 /// they come within 2%.
 const POWER_ITERATIONS: usize = 40;
 const RADIUS_MARGIN: f64 = 1.05;
+/// A mass matrix whose solves err by more than this has a condition number of 10¹² or so.
+const MASS_ROUND_OFF: f64 = 1e-4;
 
 /// The structure of M dy/dt = Σₖ θₖ Aₖ y + F(y) + B u(t), on a grid or a mesh.
 ///
@@ -107,6 +109,13 @@ impl Discretisation {
         let mass = sparse((self.dimension(), self.dimension()), entries)?;
         let mut factors = SparseLu::default();
         factors.factor(mass.to_col_major().map_err(|_| Error::Memory)?.as_ref())?;
+        // Round-off hides a pivot of zero, but then a solve does not undo a product.
+        let (vector, mut found) = (chirp(self.dimension()), vec![0.0; self.dimension()]);
+        add_product(&mass, 1.0, &vector, &mut found);
+        factors.solve(ColMut::from_slice_mut(&mut found));
+        if !found.iter().zip(&vector).all(|(found, entry)| (found - entry).abs() < MASS_ROUND_OFF) {
+            return Err(Error::Singular);
+        }
         Ok(Self { mass: Some(Arc::new((mass, factors))), radii: Arc::default(), ..self })
     }
 
@@ -174,9 +183,7 @@ impl Discretisation {
     /// The spectral radius of each M⁻¹Aₖ, by power iteration.
     pub(super) fn spectral_radii(&self) -> &[f64] {
         let radius = |operator: &SparseRowMat<usize, f64>| {
-            // A chirp holds every frequency.
-            let chirp = (0..self.dimension()).map(|row| (row as f64).powi(2).sin());
-            let mut vector: Vec<f64> = chirp.collect();
+            let mut vector = chirp(self.dimension());
             let mut length = 1.0_f64;
             for _ in 0..POWER_ITERATIONS {
                 let mut image = vec![0.0; vector.len()];
@@ -188,6 +195,11 @@ impl Discretisation {
         };
         self.radii.get_or_init(|| self.operators.iter().map(radius).collect())
     }
+}
+
+/// A vector of size 1 that holds every frequency.
+fn chirp(rows: usize) -> Vec<f64> {
+    (1..=rows).map(|row| (row as f64).powi(2).sin()).collect()
 }
 
 fn require_index(name: &'static str, index: usize, size: usize) -> Result<()> {

@@ -5,20 +5,21 @@ use faer::MatMut;
 use faer::sparse::{Argsort, Pair, SparseColMat, SparseRowMat, SymbolicSparseColMat};
 
 use super::{Assembled, LinearSolver, Terms, add_product};
-use crate::system::nudge;
-use crate::{Error, Real, Result, Stiff};
+use crate::{Error, Real, Result, Stiff, difference_step};
 
 #[derive(Clone)]
 pub(super) struct Implicit<L> {
     /// Each lane's solver, and whether its latest factorisation succeeded.
     solvers: Vec<(L, bool)>,
+    /// Why each lane's latest finite matrix could not be factored.
+    errors: Vec<Option<Error>>,
     /// The matrix's pattern, and the order that takes a list of its entries there.
     pattern: Option<(SymbolicSparseColMat<usize>, Argsort<usize>)>,
 }
 
 impl<L: LinearSolver> Implicit<L> {
     pub(super) fn new(solver: L, lanes: usize) -> Self {
-        Self { solvers: vec![(solver, false); lanes], pattern: None }
+        Self { solvers: vec![(solver, false); lanes], errors: vec![None; lanes], pattern: None }
     }
 
     /// Factors the matrix in each lane of `entries`, which always come in the same places.
@@ -35,7 +36,11 @@ impl<L: LinearSolver> Implicit<L> {
                 let matrix = SparseColMat::new_from_argsort(pattern.clone(), order, &values);
                 solver.factor(matrix.map_err(|_| Error::Memory)?.as_ref())
             };
-            *succeeded = values.iter().all(|value| value.is_finite()) && factor().is_ok();
+            let finite = values.iter().all(|value| value.is_finite());
+            if finite {
+                self.errors[lane] = factor().err();
+            }
+            *succeeded = finite && self.errors[lane].is_none();
         }
     }
 }
@@ -44,19 +49,21 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver> Assembled<T, L> {
     /// Lists the entries of −F′(`state`), from differences of F on each stencil.
     fn list_stencils(&mut self, state: &[V], entries: &mut Vec<(Pair<usize, usize>, V)>) {
         let nodes = self.discretisation.nodes();
-        let nudges: Vec<V> = state.chunks(nodes).map(nudge).collect();
-        let mut nudged = self.local.clone();
+        let nudges: Vec<V> = state.chunks(nodes).map(difference_step).collect();
+        let (mut before, mut nudged) = (self.local.clone(), self.local.clone());
         for node in 0..nodes {
             let rows = self.discretisation.stencil_rows(node);
             let values = &mut self.values[..rows.len()];
             values.iter_mut().zip(rows).for_each(|(value, &row)| *value = state[row]);
-            self.terms.nonlinear(node, values, &mut self.local);
+            before.fill(V::splat(0.0));
+            self.terms.nonlinear(node, values, &mut before);
             for (place, &column) in rows.iter().enumerate() {
                 let nudge = nudges[column / nodes];
                 values[place] += nudge;
+                nudged.fill(V::splat(0.0));
                 self.terms.nonlinear(node, values, &mut nudged);
                 values[place] = state[column];
-                for (field, (&before, &after)) in self.local.iter().zip(&nudged).enumerate() {
+                for (field, (&before, &after)) in before.iter().zip(&nudged).enumerate() {
                     entries
                         .push((Pair::new(field * nodes + node, column), (before - after) / nudge));
                 }
@@ -97,6 +104,10 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver> Stiff for Assembled<T, L> {
         for (mut lane, (solver, succeeded)) in lanes.col_iter_mut().zip(&self.implicit.solvers) {
             if *succeeded { solver.solve(lane) } else { lane.fill(f64::NAN) }
         }
+    }
+
+    fn factor_error(&self, lane: usize) -> Option<&Error> {
+        self.implicit.errors[lane].as_ref()
     }
 
     fn is_autonomous(&self) -> bool {

@@ -12,7 +12,7 @@ use implicit::Implicit;
 pub use linear_solver::{LinearSolver, SparseLu};
 pub use square::PeriodicSquare;
 
-use crate::{Integrator, Parabolic, Real, Result, Solver, System, simd};
+use crate::{Error, Integrator, Parabolic, Real, Result, Solver, System, simd};
 
 /// What a [`Discretisation`] leaves open: the nonlinear term, the operators' coefficients and the
 /// input. The type may hold parameters, with a sample in each lane.
@@ -23,8 +23,8 @@ pub trait Terms {
     /// `f64` for one sample, or [`Lanes`](crate::Lanes) for several at once.
     type Value: Real;
 
-    /// Writes F at `node` to `out`, with an entry for each field. `values` holds the fields at the
-    /// first node of its stencil, then those at the second, and so on.
+    /// Writes F at `node` to `out`, which holds a zero for each field. `values` holds the fields at
+    /// the first node of its stencil, then those at the second, and so on.
     fn nonlinear(&self, node: usize, values: &[Self::Value], out: &mut [Self::Value]);
 
     /// The coefficient θ of an `operator`, counted from 0 in the order in which they were added.
@@ -33,10 +33,10 @@ pub trait Terms {
         Self::Value::splat(1.0)
     }
 
-    /// Writes u(t), if there is an input matrix. By default every input is 1.
+    /// Writes u(t) over zeros. A system with an input matrix needs it: by default its samples fail.
     #[inline(always)]
     fn input(&self, _time: Self::Value, input: &mut [Self::Value]) {
-        input.fill(Self::Value::splat(1.0));
+        input.fill(Self::Value::splat(f64::NAN));
     }
 
     /// See [`System::next_breakpoint`].
@@ -45,7 +45,7 @@ pub trait Terms {
         Self::Value::splat(f64::INFINITY)
     }
 
-    /// See [`System::longest_step`].
+    /// See [`System::longest_step`]. With an input matrix, infinity means a fiftieth of the span.
     fn longest_step(&self) -> f64 {
         f64::INFINITY
     }
@@ -59,7 +59,7 @@ pub struct Assembled<T: Terms, L = SparseLu> {
     /// The terms, which hold any parameters of the next samples.
     pub terms: T,
     discretisation: Discretisation,
-    /// The fields on one stencil, F at its node, and u.
+    /// The fields on one stencil, zeros for F at its node, and u.
     values: Vec<T::Value>,
     local: Vec<T::Value>,
     inputs: Vec<T::Value>,
@@ -122,8 +122,8 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver> Assembled<T, L> {
                 *value = state[row];
             }
             self.terms.nonlinear(node, values, &mut self.local);
-            for (field, &term) in self.local.iter().enumerate() {
-                out[field * nodes + node] += term;
+            for (field, term) in self.local.iter_mut().enumerate() {
+                out[field * nodes + node] += std::mem::replace(term, V::splat(0.0));
             }
         }
     }
@@ -131,6 +131,7 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver> Assembled<T, L> {
     #[inline(always)]
     fn add_inputs(&mut self, time: V, out: &mut [V]) {
         if !self.inputs.is_empty() {
+            self.inputs.fill(V::splat(0.0));
             self.terms.input(time, &mut self.inputs);
             add_product(self.discretisation.input(), V::splat(1.0), &self.inputs, out);
         }
@@ -191,6 +192,10 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver> System for Assembled<T, L> {
         self.terms.next_breakpoint(time)
     }
 
+    fn has_input(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
     fn longest_step(&self) -> f64 {
         self.terms.longest_step()
     }
@@ -217,8 +222,8 @@ impl<V: Real, T: Terms<Value = V>, L: LinearSolver, I: Integrator<Assembled<T, L
         state: &mut [V],
         times: &[f64],
         observe: impl FnMut(usize, &[V]),
-    ) -> Result<()> {
+    ) -> Result<Vec<(usize, Error)>> {
         self.0.terms = terms;
-        self.1.integrate(&mut self.0, state, times, observe).map(drop)
+        Ok(self.1.integrate(&mut self.0, state, times, observe)?.failures())
     }
 }

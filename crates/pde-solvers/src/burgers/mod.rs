@@ -6,7 +6,8 @@ pub use system::BurgersSystem;
 
 use crate::error::{require_dimension, require_finite, require_nodes, require_positive};
 use crate::{
-    Control, Integrator, LANES, Lanes, Real, Result, Rosenbrock, Snapshots, Solver, snapshots,
+    Control, Error, Integrator, LANES, Lanes, Real, Result, Rosenbrock, Snapshots, Solver,
+    snapshots,
 };
 
 /// The problem xₜ + (x²/2)_ω = μ x_ωω on [0, `length`], with central differences.
@@ -204,7 +205,7 @@ impl Solver for BurgersSolver {
         state: &mut [Lanes],
         times: &[f64],
         observe: impl FnMut(usize, &[Lanes]),
-    ) -> Result<()> {
+    ) -> Result<Vec<(usize, Error)>> {
         let valid = Lanes::ZERO.less(viscosity);
         self.system.set(Lanes::select(valid, viscosity, Lanes::splat(f64::NAN)), left, right);
         let integrator;
@@ -212,6 +213,14 @@ impl Solver for BurgersSolver {
             [_, end] => (&mut self.integrator, end),
             _ => (&mut self.recorder, 0.0),
         };
-        integrator.integrate(&mut self.system, state, times, observe).map(drop)
+        let mut failures =
+            integrator.integrate(&mut self.system, state, times, observe)?.failures();
+        for (lane, reason) in &mut failures {
+            let [viscosity, left, right] = [viscosity, left, right].map(|pack| pack.0[*lane]);
+            if let Err(invalid) = (BurgersParameters { viscosity, left, right }).validate() {
+                *reason = invalid;
+            }
+        }
+        Ok(failures)
     }
 }

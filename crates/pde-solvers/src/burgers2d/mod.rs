@@ -6,7 +6,7 @@ pub use system::{Burgers2dSystem, Burgers2dTerms};
 
 use crate::error::{require_finite, require_nodes, require_positive};
 use crate::{
-    Control, Discretisation, Integrator, PeriodicSquare, Real, Result, Solver, Stabilised,
+    Control, Discretisation, Error, Integrator, PeriodicSquare, Real, Result, Solver, Stabilised,
 };
 
 /// The most steps that one solve may take.
@@ -124,7 +124,7 @@ impl Solver for Burgers2dSolver {
         state: &mut [f64],
         times: &[f64],
         observe: impl FnMut(usize, &[f64]),
-    ) -> Result<()> {
+    ) -> Result<Vec<(usize, Error)>> {
         let outcome = self.run(terms.viscosity, state, times, observe);
         crate::solver::fail_sample(outcome, state)
     }

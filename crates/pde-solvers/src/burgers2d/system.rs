@@ -20,7 +20,7 @@ fn diffuse<V: Real>([here, west, east, south, north]: Star<V>) -> V {
 }
 
 /// The viscosity and the convection of a [`Burgers2d`](crate::Burgers2d) discretisation.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub struct Burgers2dTerms<V> {
     pub(super) viscosity: V,
     pub(super) side: f64,

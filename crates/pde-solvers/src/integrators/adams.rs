@@ -196,25 +196,23 @@ impl<V: Real> ExponentialAdams<V> {
     /// Returns the sum of squared errors that each order would have made, up to one factor.
     #[inline(always)]
     fn correct(&mut self, step: &Step<V>) -> [V; ORDERS] {
-        for (trial, remainder) in self.trial.iter_mut().zip(&mut self.remainder) {
-            trial[0] = std::mem::replace(remainder, V::splat(0.0));
-        }
         let mut squares = [V::splat(0.0); ORDERS];
-        for (j, square) in squares.iter_mut().enumerate() {
-            let (carry, chosen) = (-step.carry[j], step.last[j] * step.length);
-            let mut sum = V::splat(0.0);
-            let known = self.differences.iter().zip(&self.weights).zip(&mut self.trial);
-            let results = self.point.iter_mut().zip(&mut self.remainder);
-            for (((old, weights), new), (point, error)) in known.zip(results) {
-                let difference = carry.mul_add(old[j], new[j]);
+        let known = self.differences.iter().zip(&self.weights).zip(&mut self.trial);
+        let results = self.point.iter_mut().zip(&mut self.remainder);
+        for (((old, weights), new), (point, remainder)) in known.zip(results) {
+            let (mut difference, mut correction, mut error) =
+                (*remainder, V::splat(0.0), V::splat(0.0));
+            new[0] = difference;
+            for_each_order!(j => {
+                difference = (-step.carry[j]).mul_add(old[j], difference);
+                new[j + 1] = difference;
                 let term = weights[j + 1] * difference;
                 let change = (-weights[j]).mul_add(difference, term);
-                sum = change.mul_add(change, sum);
-                new[j + 1] = difference;
-                *point = term.mul_add(chosen, *point);
-                *error = change.mul_add(chosen, *error);
-            }
-            *square = sum;
+                squares[j] = change.mul_add(change, squares[j]);
+                correction = term.mul_add(step.last[j], correction);
+                error = change.mul_add(step.last[j], error);
+            });
+            (*point, *remainder) = (correction.mul_add(step.length, *point), error * step.length);
         }
         squares
     }
@@ -267,7 +265,7 @@ impl<V: Real, S: Diagonal<Value = V>> Integrator<S> for ExponentialAdams<V> {
         self.control.validate()?;
         let mut outcome = Outcome::start(system.dimension(), state, times, self.control.max_steps)?;
         let first = system.first_step(times[times.len() - 1] - times[0], &self.control);
-        let mut pace = Pace::new(system, times, first)?;
+        let mut pace = Pace::new(system, &self.control, times, first)?;
         let (mut history, mut step) = (History::new(first), Step::blank());
         self.start(system, outcome.time, state);
 

@@ -25,6 +25,10 @@ impl Control {
         Self { relative: tolerance, absolute: tolerance, max_steps: 1_000_000 }
     }
 
+    pub(super) fn is_fixed(&self) -> bool {
+        self.absolute.is_infinite()
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         require(self.relative >= 0.0, "the relative tolerance", self.relative, "zero or more")?;
         require(self.absolute > 0.0, "the absolute tolerance", self.absolute, "positive")
@@ -84,9 +88,8 @@ pub(super) fn integrate<V: Real, S: System<Value = V>, M: Embedded<S>>(
     control.validate()?;
     let mut outcome = Outcome::start(system.dimension(), state, times, control.max_steps)?;
     let span = times[times.len() - 1] - times[0];
-    let fixed = control.absolute.is_infinite();
-    let first = if fixed { V::splat(span) } else { system.first_step(span, control) };
-    let mut pace = Pace::new(system, times, first)?;
+    let first = if control.is_fixed() { V::splat(span) } else { system.first_step(span, control) };
+    let mut pace = Pace::new(system, control, times, first)?;
     method.start(system, outcome.time, state);
 
     for (index, &stop) in times.iter().enumerate() {

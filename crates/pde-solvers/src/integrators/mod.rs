@@ -24,7 +24,8 @@ pub use stabilised::{Parabolic, Stabilised};
 use crate::error::require_dimension;
 use crate::{Error, Real, Result, System};
 
-/// A method with its workspace. Make one for each thread, and reuse it: steps do not allocate.
+/// A method with its workspace. Make one for each thread, and reuse it: its own steps allocate
+/// nothing, though a system may.
 pub trait Integrator<S: System> {
     /// Advances `state` from the first of `times` to the last. At each of them, the first too, it
     /// calls `observe` with the time's index and the state.
@@ -43,6 +44,9 @@ pub trait Integrator<S: System> {
     ) -> Result<Outcome<S::Value>>;
 }
 
+/// Marks a sample that failed because no step's matrix could be factored.
+const UNFACTORED: f64 = 2.0;
+
 /// How far each sample got, and at what cost.
 #[derive(Debug, Clone, Copy)]
 #[must_use = "a sample may have failed"]
@@ -51,7 +55,7 @@ pub struct Outcome<V> {
     time: V,
     /// The steps tried, rejected ones included.
     steps: V,
-    /// 1 for a sample that has failed, and 0 for the others.
+    /// 0 for a sample that has not failed, [`UNFACTORED`] or 1 for one that has.
     failed: V,
     max_steps: usize,
 }
@@ -65,16 +69,23 @@ impl<V: Real> Outcome<V> {
     /// Whether the sample in `lane` reached the last time.
     ///
     /// # Errors
-    /// If it diverged or ran out of steps.
+    /// If it diverged, ran out of steps, or met a matrix that could not be factored.
     pub fn check(&self, lane: usize) -> Result<()> {
         let time = self.time.lane(lane);
         if self.failed.lane(lane) == 0.0 {
             Ok(())
         } else if self.steps(lane) >= self.max_steps {
             Err(Error::StepLimit { steps: self.max_steps, time })
+        } else if self.failed.lane(lane) == UNFACTORED {
+            Err(Error::Factorisation { time })
         } else {
             Err(Error::Diverged { time })
         }
+    }
+
+    /// The lanes that did not reach the last time, each with the reason.
+    pub fn failures(&self) -> Vec<(usize, Error)> {
+        (0..V::WIDTH).filter_map(|lane| Some((lane, self.check(lane).err()?))).collect()
     }
 
     /// Checks the arguments of [`Integrator::integrate`], and sets the clocks to the first time.

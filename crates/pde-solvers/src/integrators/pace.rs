@@ -1,6 +1,6 @@
 //! Where each lane's next step ends, and whether it is kept: the rules of all adaptive methods.
 
-use super::Outcome;
+use super::{Control, Outcome};
 use crate::error::require;
 use crate::{Real, Result, System};
 
@@ -8,8 +8,11 @@ use crate::{Real, Result, System};
 pub(super) const STRETCH: f64 = 1.05;
 /// The shortest step, as a part of the time: about fifty of the clock's last digits.
 const SHORTEST: f64 = 1e-14;
-/// Steps that have grown to this many times the shortest have left a jump behind.
+/// Steps that have grown to this many times the shortest have left a jump behind. That takes four
+/// good steps in a row, which a solution that blows up does not give.
 const RECOVERED: f64 = 1e3;
+/// An input is looked at in at least this many steps of the span, as by default in Simulink.
+const LEAST_STEPS: f64 = 50.0;
 
 /// The step that each lane tries next.
 pub(super) struct Trial<V: Real> {
@@ -43,10 +46,18 @@ pub(super) struct Pace<V: Real> {
 }
 
 impl<V: Real> Pace<V> {
-    pub(super) fn new(system: &impl System, times: &[f64], first_step: V) -> Result<Self> {
-        let (longest, end) = (system.longest_step(), times[times.len() - 1]);
+    pub(super) fn new(
+        system: &impl System,
+        control: &Control,
+        times: &[f64],
+        first_step: V,
+    ) -> Result<Self> {
+        let (mut longest, end) = (system.longest_step(), times[times.len() - 1]);
         require(longest > 0.0, "the longest step", longest, "positive")?;
         let (forced, span) = (first_step.less(first_step), end - times[0]);
+        if longest.is_infinite() && system.has_input() && !control.is_fixed() {
+            longest = span / LEAST_STEPS;
+        }
         Ok(Self { wanted: first_step, forced, longest: longest / STRETCH, span, end })
     }
 

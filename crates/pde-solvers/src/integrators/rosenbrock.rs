@@ -1,10 +1,10 @@
 //! A linearly implicit method for stiff systems.
 
 use super::adaptive::{self, Control, Embedded};
-use super::{Integrator, Outcome, combine, entries, split_stages};
-use crate::{Real, Result, Stiff};
+use super::{Integrator, Outcome, UNFACTORED, combine, entries, split_stages};
+use crate::{Error, Real, Result, Stiff};
 
-/// The coefficients of the stage that follows `N` others.
+/// The coefficients of the stage that follows `N` vectors: earlier stages, or sums of them.
 struct Row<const N: usize> {
     /// α: the stage's place in the step.
     place: f64,
@@ -42,52 +42,51 @@ const ROW_5: Row<4> = Row {
     point: [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
     coupling: [165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306],
 };
-/// The last three stages share their weights of the first five.
-const LATE: [f64; 5] = [
-    -7.502846399306121,
-    2.561846144803919,
-    -11.627539656261098,
-    -0.18268767659942256,
-    0.030198172008377946,
-];
-const ROW_6: Row<5> = Row {
-    place: 1.0,
-    drift: 0.0,
-    point: LATE,
-    coupling: [
+/// The last three stages see the first five only through four sums, which replace them. These are the
+/// weights in the state, which the three share, and in the right-hand side of each.
+const SUMS: [[f64; 5]; 4] = [
+    [
+        -7.502846399306121,
+        2.561846144803919,
+        -11.627539656261098,
+        -0.18268767659942256,
+        0.030198172008377946,
+    ],
+    [
         24.854864614690072,
         -3.0009227002832186,
         47.4931110020768,
         5.5814197821558125,
         -0.6610691825249471,
     ],
-};
-const ROW_7: Row<6> = Row {
-    place: 1.0,
-    drift: 0.0,
-    point: [LATE[0], LATE[1], LATE[2], LATE[3], LATE[4], 1.0],
-    coupling: [
+    [
         30.91273214028599,
         -3.1208243349937974,
         77.79954646070892,
         34.28646028294783,
         -19.097331116725623,
-        -28.087943162872662,
     ],
-};
-const ROW_8: Row<7> = Row {
-    place: 1.0,
-    drift: 0.0,
-    point: [LATE[0], LATE[1], LATE[2], LATE[3], LATE[4], 1.0, 1.0],
-    coupling: [
+    [
         37.80277123390563,
         -3.2571969029072276,
         112.26918849496327,
         66.9347231244047,
         -40.06618937091002,
-        -54.66780262877968,
-        -9.48861652309627,
     ],
+];
+const ROW_6: Row<4> =
+    Row { place: 1.0, drift: 0.0, point: [1.0, 0.0, 0.0, 0.0], coupling: [0.0, 1.0, 0.0, 0.0] };
+const ROW_7: Row<5> = Row {
+    place: 1.0,
+    drift: 0.0,
+    point: [1.0, 0.0, 0.0, 0.0, 1.0],
+    coupling: [0.0, 0.0, 1.0, 0.0, -28.087943162872662],
+};
+const ROW_8: Row<6> = Row {
+    place: 1.0,
+    drift: 0.0,
+    point: [1.0, 0.0, 0.0, 0.0, 1.0, 1.0],
+    coupling: [0.0, 0.0, 0.0, 1.0, -54.66780262877968, -9.48861652309627],
 };
 
 /// The adaptive Rosenbrock method Rodas5P, of order 5 (Steinebach, BIT 63, 2023).
@@ -128,7 +127,24 @@ impl<V: Real> Rosenbrock<V> {
         }
     }
 
-    /// Solves for the stage that follows the first `N`.
+    /// Replaces the first five stages, each of so many `rows`, by their [`SUMS`].
+    #[inline(always)]
+    fn replace_by_sums(&mut self, rows: usize) {
+        let (first, rest) = self.stages.split_at_mut(rows);
+        let (second, rest) = rest.split_at_mut(rows);
+        let (third, rest) = rest.split_at_mut(rows);
+        let (fourth, rest) = rest.split_at_mut(rows);
+        let (fifth, zero) = (&rest[..rows], V::splat(-0.0));
+        for i in 0..rows {
+            let stages = [first[i], second[i], third[i], fourth[i], fifth[i]];
+            first[i] = combine(zero, &SUMS[0], &stages);
+            second[i] = combine(zero, &SUMS[1], &stages);
+            third[i] = combine(zero, &SUMS[2], &stages);
+            fourth[i] = combine(zero, &SUMS[3], &stages);
+        }
+    }
+
+    /// Solves for the stage that follows the first `N` vectors.
     #[inline(always)]
     fn stage<const N: usize>(
         &mut self,
@@ -159,7 +175,7 @@ impl<V: Real> Rosenbrock<V> {
 impl<V: Real, S: Stiff<Value = V>> Embedded<S> for Rosenbrock<V> {
     fn start(&mut self, system: &mut S, _time: V, state: &[V]) {
         self.point.resize(state.len(), V::splat(0.0));
-        self.stages.resize(8 * state.len(), V::splat(0.0));
+        self.stages.resize(7 * state.len(), V::splat(0.0));
         self.drift.resize(if system.is_autonomous() { 0 } else { state.len() }, V::splat(0.0));
     }
 
@@ -174,10 +190,11 @@ impl<V: Real, S: Stiff<Value = V>> Embedded<S> for Rosenbrock<V> {
         self.stage(&ROW_3, system, (time, step), state);
         self.stage(&ROW_4, system, (time, step), state);
         self.stage(&ROW_5, system, (time, step), state);
+        self.replace_by_sums(state.len());
         self.stage(&ROW_6, system, (time, step), state);
         self.stage(&ROW_7, system, (time, step), state);
         self.stage(&ROW_8, system, (time, step), state);
-        let (earlier, error) = split_stages::<V, 7>(&mut self.stages, state.len());
+        let (earlier, error) = split_stages::<V, 6>(&mut self.stages, state.len());
         for (i, (value, &start)) in self.point.iter_mut().zip(state).enumerate() {
             *value = combine(start, &ROW_8.point, &entries(&earlier, i)) + error[i];
         }
@@ -194,6 +211,14 @@ impl<V: Real, S: Stiff<Value = V>> Integrator<S> for Rosenbrock<V> {
         observe: impl FnMut(usize, &[V]),
     ) -> Result<Outcome<V>> {
         let control = self.control;
-        adaptive::integrate(self, &control, system, state, times, observe)
+        let mut outcome = adaptive::integrate(self, &control, system, state, times, observe)?;
+        let failed = outcome.failed;
+        let blame = |lane: usize| system.factor_error(lane).filter(|_| failed.lane(lane) > 0.0);
+        // A lack of memory is no fault of one sample.
+        if (0..V::WIDTH).any(|lane| blame(lane) == Some(&Error::Memory)) {
+            return Err(Error::Memory);
+        }
+        outcome.failed = V::from_fn(|lane| blame(lane).map_or(failed.lane(lane), |_| UNFACTORED));
+        Ok(outcome)
     }
 }

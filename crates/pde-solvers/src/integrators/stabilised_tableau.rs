@@ -23,14 +23,19 @@ type Finish = [f64; 10];
 /// terms of order 5 are least, while every stage lies within the step.
 const GUESS: Finish = [-0.2, 1.35, -0.85, 0.05, 0.1, 0.65, 0.6, -0.25, 0.25, 0.4];
 
+/// The stable length of s stages is at least `SLOPE` s² − `OFFSET`: a line just below the lengths that
+/// the polynomials have.
+const SLOPE: f64 = 0.33;
+const OFFSET: f64 = 3.0;
+
 /// The length of the negative real axis on which so many `stages` damp every mode.
 pub(super) fn stable_length(stages: usize) -> f64 {
-    0.33 * (stages * stages) as f64 - 3.0
+    SLOPE * (stages * stages) as f64 - OFFSET
 }
 
 /// The fewest stages whose [`stable_length`] is at least `length`, within the limits.
 pub(super) fn stages_for(length: f64) -> usize {
-    (((length + 3.0) / 0.33).sqrt().ceil() as usize).clamp(FINISHING + 1, MOST_STAGES)
+    (((length + OFFSET) / SLOPE).sqrt().ceil() as usize).clamp(FINISHING + 1, MOST_STAGES)
 }
 
 /// One stage of the recurrence Kⱼ₊₁ = Kⱼ + `momentum` (Kⱼ − Kⱼ₋₁) + `gain` h f(t + `place` h, Kⱼ).

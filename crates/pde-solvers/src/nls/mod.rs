@@ -11,7 +11,8 @@ pub use system::NlsSystem;
 use crate::error::{require, require_dimension, require_finite, require_nodes, require_positive};
 use crate::solver::fail_sample;
 use crate::{
-    Complex64, Composition, Integrator, Result, Snapshots, Solver, Split, Splitting, snapshots,
+    Complex64, Composition, Error, Integrator, Real, Result, Snapshots, Solver, Split, Splitting,
+    snapshots,
 };
 
 /// The most steps that one solve may take.
@@ -64,12 +65,41 @@ impl Nls {
         require_finite("the offset", offset)?;
         require_finite("the amplitude", amplitude)?;
         require_positive("the width", width)?;
-        Ok(self.positions().map(|x| (amplitude / (x / width).cosh() + offset).into()).collect())
+        let mut wave = vec![Complex64::ZERO; self.nodes];
+        self.write_soliton([offset, amplitude, width], cast_slice_mut(&mut wave));
+        Ok(wave)
+    }
+
+    /// Writes that wave for each sample's offset, amplitude and width, as a real and an imaginary
+    /// part at each node. A width that is not positive gives NaN.
+    #[inline(always)]
+    pub fn write_soliton<V: Real>(&self, [offset, amplitude, width]: [V; 3], wave: &mut [[V; 2]]) {
+        // From the centre outwards the exponentials in sech form a geometric series.
+        let (nodes, zero) = (wave.len(), V::splat(0.0));
+        let width = V::select(zero.less(width), width, V::splat(f64::NAN));
+        let ratio = width.map(|width| (-self.spacing() / width).exp());
+        let mut falling = if nodes % 2 == 0 { V::splat(1.0) } else { ratio.sqrt() };
+        for node in nodes.div_ceil(2)..=nodes {
+            let sech = (falling + falling) / (falling * falling + 1.0);
+            wave[nodes - node] = [amplitude * sech + offset, zero];
+            wave[node % nodes] = wave[nodes - node];
+            falling = falling * ratio;
+        }
     }
 
     /// The integral of |u| over the domain.
     pub fn integral(&self, wave: &[Complex64]) -> f64 {
-        self.spacing() * wave.iter().map(|u| u.norm_sqr().sqrt()).sum::<f64>()
+        self.integral_of_parts(cast_slice(wave))
+    }
+
+    /// The same for each sample, from a real and an imaginary part at each node.
+    #[inline(always)]
+    pub fn integral_of_parts<V: Real>(&self, wave: &[[V; 2]]) -> V {
+        let mut sum = V::splat(0.0);
+        for &[real, imaginary] in wave {
+            sum += (real * real + imaginary * imaginary).sqrt();
+        }
+        sum * self.spacing()
     }
 
     /// The system of ordinary differential equations, for use with any integrator.
@@ -173,7 +203,7 @@ impl Solver for NlsSolver {
         state: &mut [f64],
         times: &[f64],
         observe: impl FnMut(usize, &[f64]),
-    ) -> Result<()> {
+    ) -> Result<Vec<(usize, Error)>> {
         fail_sample(self.run(state, times, observe), state)
     }
 }

@@ -133,6 +133,16 @@ fn a_failed_factorisation_shortens_the_step() {
 }
 
 #[test]
+fn a_solver_that_never_factors_is_blamed() {
+    let solver = Fussy { least: f64::INFINITY, inner: SparseLu::default() };
+    let terms = Manufactured { diffusivity: 1.0 };
+    let mut system = Assembled::with_linear_solver(&discretisation().unwrap(), terms, solver);
+    let mut integrator = Rosenbrock::new(Control::tolerance(1e-6));
+    let outcome = integrator.integrate(&mut system, &mut [2.0; 2 * NODES], &[0.0, 1.0], |_, _| {});
+    assert_eq!(outcome.unwrap().check(0), Err(Error::Factorisation { time: 0.0 }));
+}
+
+#[test]
 fn a_sample_keeps_its_bits_in_a_pack() {
     fn solve<V: Real>(diffusivity: V) -> [V; 2] {
         let mut system = Assembled::new(&discretisation().unwrap(), Manufactured { diffusivity });
@@ -158,5 +168,8 @@ fn bad_matrices_and_stencils_are_refused() {
     let equal_rows = [(0, 0, 1.0), (0, 1, 1.0), (1, 0, 1.0), (1, 1, 1.0), (2, 2, 1.0)];
     assert!(matches!(plain().with_mass(equal_rows), Err(Error::Singular)));
     assert!(matches!(plain().with_mass([(0, 0, 1.0), (1, 1, 1.0)]), Err(Error::Singular)));
+    let up_to_round_off = [(0, 0, 0.1), (0, 1, 0.3), (1, 0, 0.7), (1, 1, 2.1), (2, 2, 1.0)];
+    assert!(matches!(plain().with_mass(up_to_round_off), Err(Error::Singular)));
+    assert!(plain().with_mass([(0, 0, 1e-20), (1, 1, 1.0), (2, 2, 1e9)]).is_ok());
     assert!(Discretisation::new(0, 1).is_err() && Discretisation::new(3, 0).is_err());
 }

@@ -68,8 +68,7 @@ impl ParameterDeim {
     }
 
     /// Writes the output at each of `parameters`, and returns how many of them lie outside the
-    /// training grid. There it is the output at the nearer end, since a continued cubic soon grows
-    /// far beyond anything in the data.
+    /// training grid. There the spline's end pieces are continued.
     ///
     /// # Errors
     /// If the slices differ in length.
@@ -77,7 +76,7 @@ impl ParameterDeim {
         check_size("the number of outputs", outputs.len(), parameters.len())?;
         let [lower, upper] = self.range();
         for (output, &parameter) in outputs.iter_mut().zip(parameters) {
-            *output = self.output.at(parameter.clamp(lower, upper)).sum();
+            *output = self.output.at(parameter).sum();
         }
         Ok(parameters.iter().filter(|parameter| !(lower..=upper).contains(parameter)).count())
     }

@@ -74,7 +74,8 @@ impl<'a> Batch<'a> {
     }
 
     /// Sets the error that a step may always make, however small the state. By default it is the
-    /// tolerance times a hundredth of the norm of the initial state or of the training states.
+    /// tolerance times a hundredth of the norm of the initial state or of the training states. From
+    /// rest with an input function, it follows the size of B u.
     pub fn with_absolute_tolerance(self, tolerance: f64) -> Self {
         Self { absolute_tolerance: Some(tolerance), ..self }
     }

@@ -103,6 +103,20 @@ impl Inference {
         Self { decay: Some(decay), ..self }
     }
 
+    /// The number of parameters that the terms are multiplied by: one more than the highest index.
+    pub fn parameters(&self) -> usize {
+        self.blocks
+            .iter()
+            .filter_map(|block| Some(block.parameter?.saturating_add(1)))
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// Whether a term holds the inputs u.
+    pub fn has_inputs(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block.term, Term::Input | Term::Bilinear))
+    }
+
     /// Fits one model to all `trajectories`. A search judges each λ by holding some of them out.
     ///
     /// # Errors
@@ -112,7 +126,7 @@ impl Inference {
     }
 
     /// Like [`Inference::fit`], but a search takes the λ whose model best predicts the `validation`
-    /// trajectories, if there are any. They are not fitted.
+    /// trajectories, if there are any. They are not fitted, and a λ that is unstable on them is out.
     pub fn fit_validated(
         &self,
         trajectories: &[Trajectory<'_>],
@@ -138,8 +152,8 @@ impl Inference {
         let (training, solve) = (trial(trajectories)?, |lambda| whole.model(lambda));
         if !validation.is_empty() {
             let validation = trial(validation)?;
-            let unseen = |_, model: &Model| validation.misfit(model);
-            return training.best(&candidates, solve, (unseen, 1.0));
+            let unseen = |_, model: &Model| Ok(vec![validation.misfit(model)?]);
+            return training.best(&candidates, solve, unseen, (1.0, 0));
         }
         // A fold may leave too little to fit or to predict, and then says nothing.
         let folds: Vec<_> = (folds(trajectories, self.interpolated).iter())
@@ -149,11 +163,15 @@ impl Inference {
         let between = between.map(|data| trial(&[data.trajectory()])).transpose()?;
         let unseen = |lambda: f64, model: &Model| {
             let misfit = |(family, trial): &(Family, Trial)| {
-                family.model(lambda).map_or(f64::INFINITY, |model| trial.misfit(&model))
+                family.model(lambda).map_or(Ok(f64::INFINITY), |model| trial.misfit(&model))
             };
-            folds.iter().map(misfit).chain(between.iter().map(|trial| trial.misfit(model))).sum()
+            folds
+                .iter()
+                .map(misfit)
+                .chain(between.iter().map(|trial| trial.misfit(model)))
+                .collect()
         };
-        training.best(&candidates, solve, (unseen, FOLD_SLACK))
+        training.best(&candidates, solve, unseen, (FOLD_SLACK, usize::MAX))
     }
 
     /// Decomposes the regressions on `trajectories`.
@@ -259,7 +277,7 @@ impl Inference {
     }
 }
 
-/// The models that one set of trajectories gives, for any λ.
+/// The regularisation path: the models that one set of trajectories gives, for any λ.
 struct Family<'a> {
     /// All of a model but its operators.
     blank: Model,

@@ -87,14 +87,16 @@ impl Model {
         let mut states = zeros(length.saturating_mul(batch.samples()))?;
         // Handing a share to another thread costs about as much as a pack of a tiny model.
         let least_share = 1 + 4000 / (self.rank() * self.form.features());
-        let failures =
-            (states.par_chunks_mut(LANES * length).with_min_len(least_share).enumerate())
-                .map_init(
-                    || Worker::new(&job, job.rounds[0]),
-                    |worker, (pack, out)| worker.run(pack * LANES, out),
-                )
-                .flatten_iter()
-                .collect();
+        let mut samples: Vec<Sample> = states.chunks_mut(length).enumerate().collect();
+        if let Some(parameter) = batch.parameters.row_iter().next() {
+            // A pack waits for its slowest lane, and like parameters take like numbers of steps.
+            samples.sort_unstable_by(|a, b| parameter[a.0].total_cmp(&parameter[b.0]));
+        }
+        let mut failures: Vec<_> = (samples.par_chunks_mut(LANES).with_min_len(least_share))
+            .map_init(|| Worker::new(&job, job.rounds[0]), Worker::run)
+            .flatten_iter()
+            .collect();
+        failures.sort_unstable_by_key(|&(sample, _)| sample);
         Ok(Prediction { rank: self.rank(), times: times.len(), states, failures, extrapolated })
     }
 
@@ -206,6 +208,9 @@ enum Stepper {
     Implicit(Rosenbrock<Lanes>),
 }
 
+/// A sample's index, and the place for its states.
+type Sample<'a> = (usize, &'a mut [f64]);
+
 /// How each lane of a pack ended.
 type Ends = [pde_solvers::Result<()>; LANES];
 
@@ -237,35 +242,35 @@ impl<'a> Worker<'a> {
         Self { job, frame, dynamics, stepper, restored: state.clone(), state }
     }
 
-    /// Writes the states of the pack that starts at sample `first`, and returns its failures.
-    fn run(&mut self, first: usize, out: &mut [f64]) -> Vec<(usize, Error)> {
-        let mut ends = self.advance(first, [true; LANES], out);
+    /// Writes the states of a `pack`, and returns its failures.
+    fn run(&mut self, pack: &mut [Sample<'_>]) -> Vec<(usize, Error)> {
+        let mut ends = self.advance(pack, [true; LANES]);
         for &round in &self.job.rounds[1..] {
             let slow = ends.each_ref().map(|end| matches!(end, Err(StepLimit { .. })));
             if !slow.contains(&true) {
                 break;
             }
-            let again = Worker::new(self.job, round).advance(first, slow, out);
+            let again = Worker::new(self.job, round).advance(pack, slow);
             for lane in (0..LANES).filter(|&lane| slow[lane]) {
                 ends[lane] = again[lane].clone();
             }
         }
-        let samples = first..self.job.batch.samples();
+        let samples = pack.iter().map(|&(sample, _)| sample);
         samples.zip(ends).filter_map(|(sample, end)| Some((sample, end.err()?.into()))).collect()
     }
 
     /// Solves the pack, and writes the states of the `wanted` lanes.
-    fn advance(&mut self, first: usize, wanted: [bool; LANES], out: &mut [f64]) -> Ends {
+    fn advance(&mut self, pack: &mut [Sample<'_>], wanted: [bool; LANES]) -> Ends {
         let Self { job, frame, dynamics, stepper, state, restored } = self;
         let (rank, times) = (state.len(), job.times);
-        dynamics.load(first, state);
+        dynamics.load(pack.iter().map(|&(sample, _)| sample), state);
         let observe = |index: usize, state: &[Lanes]| {
             let state = simd(
                 #[inline(always)]
                 || frame.restore(state, restored),
             );
-            let samples = out.chunks_exact_mut(rank * times.len()).enumerate();
-            for (lane, sample) in samples.filter(|&(lane, _)| wanted[lane]) {
+            for (lane, (_, sample)) in pack.iter_mut().enumerate().filter(|&(lane, _)| wanted[lane])
+            {
                 for (value, pack) in sample[index * rank..].iter_mut().zip(state) {
                     *value = pack.0[lane];
                 }
@@ -278,9 +283,8 @@ impl<'a> Worker<'a> {
             }
             Stepper::Explicit(method) if job.interpolates() => {
                 method.interpolate(dynamics, state, times, |lane, index, values| {
-                    let start = (lane * times.len() + index) * rank;
-                    if wanted[lane] && start < out.len() {
-                        out[start..][..rank].copy_from_slice(values);
+                    if let Some((_, sample)) = pack.get_mut(lane).filter(|_| wanted[lane]) {
+                        sample[index * rank..][..rank].copy_from_slice(values);
                     }
                 })
             }

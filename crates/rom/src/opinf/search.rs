@@ -54,32 +54,61 @@ impl Trial {
     }
 
     /// The squared distance from the predictions to the data, or infinity if one is unstable.
-    pub(super) fn misfit(&self, model: &Model) -> f64 {
-        let misfit: Option<f64> = self.groups.iter().map(|group| group.misfit(model)).sum();
-        misfit.unwrap_or(f64::INFINITY)
+    pub(super) fn misfit(&self, model: &Model) -> Result<f64> {
+        let mut sum = 0.0;
+        for group in &self.groups {
+            let Some(misfit) = group.misfit(model)? else { return Ok(f64::INFINITY) };
+            sum += misfit;
+        }
+        Ok(sum)
     }
 
     /// The best of the `candidates` whose models, from `solve`, are stable on these training data.
     ///
-    /// Of those whose misfit on `unseen` data is within `slack` times the least, it is the one
-    /// nearest to the training data. The first wins a tie.
+    /// `unseen` gives a misfit for each set of unseen data. Only the candidates that are unstable on the
+    /// fewest sets count, and on at most `most_unstable`. Of those whose other misfits sum to within
+    /// `slack` times the least, the best is the one nearest to the training data. The first wins a tie.
     pub(super) fn best(
         &self,
         candidates: &[f64],
         solve: impl Fn(f64) -> Result<Model> + Sync,
-        (unseen, slack): (impl Fn(f64, &Model) -> f64 + Sync, f64),
+        unseen: impl Fn(f64, &Model) -> Result<Vec<f64>> + Sync,
+        (slack, most_unstable): (f64, usize),
     ) -> Result<Model> {
-        let score = |&lambda: &f64| -> Result<Option<(f64, f64, f64)>> {
+        let score = |&lambda: &f64| -> Result<Option<Score>> {
             let model = solve(lambda)?;
-            let misfit = self.misfit(&model);
-            Ok(misfit.is_finite().then(|| (lambda, misfit, unseen(lambda, &model))))
+            let training = self.misfit(&model)?;
+            if !training.is_finite() {
+                return Ok(None);
+            }
+            let (stable, unstable): (Vec<f64>, Vec<f64>) =
+                unseen(lambda, &model)?.iter().partition(|misfit| misfit.is_finite());
+            Ok(Some(Score {
+                lambda,
+                training,
+                unstable: unstable.len(),
+                unseen: stable.iter().sum(),
+            }))
         };
         let scores: Vec<_> = candidates.par_iter().map(score).collect::<Result<_>>()?;
-        let least = scores.iter().flatten().map(|score| score.2).fold(f64::INFINITY, f64::min);
-        let close = scores.iter().flatten().filter(|(_, _, unseen)| *unseen <= slack * least);
+        let fewest =
+            scores.iter().flatten().map(|score| score.unstable).fold(most_unstable, usize::min);
+        let scores = || scores.iter().flatten().filter(|score| score.unstable == fewest);
+        let least = scores().map(|score| score.unseen).fold(f64::INFINITY, f64::min);
+        let close = scores().filter(|score| score.unseen <= slack * least);
+        let best = close.min_by(|a, b| a.training.total_cmp(&b.training));
         let largest = candidates.iter().copied().fold(0.0, f64::max);
-        solve(close.min_by(|a, b| a.1.total_cmp(&b.1)).ok_or(Error::NoStableModel { largest })?.0)
+        solve(best.ok_or(Error::NoStableModel { largest })?.lambda)
     }
+}
+
+/// How well the model of one λ predicts.
+struct Score {
+    lambda: f64,
+    training: f64,
+    /// The number of sets of unseen data on which it is unstable, and its misfit on the others.
+    unstable: usize,
+    unseen: f64,
 }
 
 impl Group {
@@ -115,7 +144,7 @@ impl Group {
     }
 
     /// The squared distance from the predictions to the data, or `None` if one is unstable.
-    fn misfit(&self, model: &Model) -> Option<f64> {
+    fn misfit(&self, model: &Model) -> Result<Option<f64>> {
         let signals = self.signals.as_deref().unwrap_or_default();
         let signal = |sample: usize, time: f64, out: &mut [f64]| {
             let [_, end] = signals[sample].range();
@@ -134,12 +163,15 @@ impl Group {
             Some(_) => batch.with_input_function(&signal),
             None => batch.with_inputs(self.inputs.as_ref()),
         };
-        let prediction = model.predict(&batch, &self.times).ok()?;
+        let prediction = model.predict_each(&batch, &self.times)?;
+        if !prediction.failures().is_empty() {
+            return Ok(None);
+        }
         let distance = |(sample, states): (usize, &Mat<f64>)| {
             let predicted = prediction.states(sample)?.subcols(0, states.ncols());
             Some(((predicted - states).norm_l2() / model.scale).powi(2))
         };
-        self.states.iter().enumerate().map(distance).sum()
+        Ok(self.states.iter().enumerate().map(distance).sum())
     }
 }
 

@@ -6,23 +6,23 @@ use super::batch::{Batch, Inputs};
 use super::engine::Frame;
 use super::jacobian::Jacobian;
 use super::{Model, Term};
-use crate::linalg::{PANEL, Packed, gather};
+use crate::linalg::{PANEL, Packed, gather_by};
 
 /// Below this part of a sample's size, errors count absolutely and not relative to the state.
 const FLOOR: f64 = 0.01;
 /// The same for a sample that starts from rest, as a part of what its inputs could add in the span.
 /// It is small, since a stiff model stays far below that.
 const DRIVEN_FLOOR: f64 = 1e-8;
-/// An input function is asked for at least this often in the span, which is also Simulink's default.
-const LEAST_STEPS: u32 = 50;
+/// The evenly spaced times at which the size of an input function is taken.
+const DRIVE_TIMES: u32 = 50;
 
 /// One pack of a batch, in the coordinates z of a [`Frame`].
 pub(super) struct Dynamics<'a> {
     model: &'a Model,
     frame: &'a Frame,
     batch: &'a Batch<'a>,
-    /// The index of the pack's first sample.
-    first: usize,
+    /// The index of the sample in each lane, but for spare ones.
+    samples: Vec<usize>,
     parameters: Vec<Lanes>,
     inputs: Vec<Lanes>,
     /// One sample's inputs, for the user's function to write.
@@ -59,7 +59,7 @@ impl<'a> Dynamics<'a> {
             model,
             frame,
             batch,
-            first: 0,
+            samples: Vec::with_capacity(LANES),
             parameters: zeros(model.ranges.len()),
             inputs: zeros(model.form.inputs),
             one_input: vec![0.0; model.form.inputs],
@@ -77,13 +77,15 @@ impl<'a> Dynamics<'a> {
         }
     }
 
-    /// Takes on the samples from `first` on, and writes their initial z to `state`.
-    pub(super) fn load(&mut self, first: usize, state: &mut [Lanes]) {
-        self.first = first;
-        gather(self.batch.initial, first, &mut self.point);
-        gather(self.batch.parameters, first, &mut self.parameters);
+    /// Takes on some `samples`, and writes their initial z to `state`. Spare lanes repeat the last.
+    pub(super) fn load(&mut self, samples: impl Iterator<Item = usize>, state: &mut [Lanes]) {
+        self.samples.clear();
+        self.samples.extend(samples);
+        let sample = |lane: usize| self.samples[lane.min(self.samples.len() - 1)];
+        gather_by(self.batch.initial, sample, &mut self.point);
+        gather_by(self.batch.parameters, sample, &mut self.parameters);
         if let Inputs::Constant(inputs) = self.batch.inputs {
-            gather(inputs, first, &mut self.inputs);
+            gather_by(inputs, sample, &mut self.inputs);
         }
         simd(
             #[inline(always)]
@@ -117,8 +119,8 @@ impl<'a> Dynamics<'a> {
 
     /// The largest norm of B u at the times asked for, and at evenly spaced ones.
     fn largest_drive(&mut self) -> Lanes {
-        let (times, spacing) = (self.times, self.span() / f64::from(LEAST_STEPS));
-        let even = (0..LEAST_STEPS).map(|k| times[0] + spacing * f64::from(k));
+        let (times, spacing) = (self.times, self.span() / f64::from(DRIVE_TIMES));
+        let even = (0..DRIVE_TIMES).map(|k| times[0] + spacing * f64::from(k));
         let mut drive = vec![Lanes::ZERO; self.model.rank()];
         even.chain(times.iter().copied()).fold(Lanes::ZERO, |largest, time| {
             drive.fill(Lanes::ZERO);
@@ -176,8 +178,9 @@ impl<'a> Dynamics<'a> {
         let time = time.map(|time| time.max(self.times[0]).min(self.end()));
         for lane in 0..LANES {
             // A spare lane repeats the last sample, whose inputs are still in place.
-            if self.first + lane < self.batch.samples() {
-                function(self.first + lane, time.0[lane], &mut self.one_input);
+            if let Some(&sample) = self.samples.get(lane) {
+                self.one_input.fill(0.0);
+                function(sample, time.0[lane], &mut self.one_input);
             }
             for (pack, &value) in self.inputs.iter_mut().zip(&self.one_input) {
                 pack.0[lane] = value;
@@ -203,7 +206,7 @@ impl<'a> Dynamics<'a> {
                 }
                 match &self.blended {
                     Some(blended) => blended.add_product(&self.features, out),
-                    None if out.len() > PANEL && self.first + 1 == self.batch.samples() => {
+                    None if out.len() > PANEL && self.samples.len() == 1 => {
                         self.frame.single.multiply(&self.features, &mut self.rows);
                         for (row, out) in out.iter_mut().enumerate() {
                             *out += Lanes::splat(self.rows[row / LANES].0[row % LANES]);
@@ -272,10 +275,13 @@ impl System for Dynamics<'_> {
         }
     }
 
+    /// A longest step that the batch sets takes the place of the default, even if it is infinite.
+    fn has_input(&self) -> bool {
+        !self.batch.has_constant_inputs() && self.batch.longest_step.is_none()
+    }
+
     fn longest_step(&self) -> f64 {
-        let free = self.batch.has_constant_inputs() || self.times.len() == 1;
-        let default = if free { f64::INFINITY } else { self.span() / f64::from(LEAST_STEPS) };
-        self.batch.longest_step.unwrap_or(default)
+        self.batch.longest_step.unwrap_or(f64::INFINITY)
     }
 
     fn add_rate(&mut self, time: Lanes, state: &[Lanes], out: &mut [Lanes]) {

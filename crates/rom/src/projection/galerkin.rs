@@ -85,6 +85,10 @@ impl<V: Real, S: System<Value = V>> System for Galerkin<S> {
         self.full.next_breakpoint(time)
     }
 
+    fn has_input(&self) -> bool {
+        self.full.has_input()
+    }
+
     fn longest_step(&self) -> f64 {
         self.full.longest_step()
     }

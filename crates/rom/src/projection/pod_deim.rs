@@ -17,8 +17,8 @@ use crate::{Deim, Pod, Result, Save, Scalar};
 /// What a [`PodDeim`] model needs of its equation while it runs. The type may hold a parameter for
 /// each lane of `V`. Mark the methods `#[inline(always)]`, so that they get SIMD instructions.
 pub trait Pointwise<V: Real> {
-    /// Replaces the state's `value` at `node` with F there. It is one number, or the real and the
-    /// imaginary part.
+    /// Replaces the state's `value` at `node` with F there, as the system's `add_nonlinear` gives it.
+    /// It is one number, or the real and the imaginary part.
     fn nonlinear(&self, node: usize, value: &mut [V]);
 
     /// Writes u(t). A model with an input matrix needs it: by default its samples fail.
@@ -62,15 +62,21 @@ impl<T: Scalar> PodDeim<T> {
     ///
     /// A constant input is kept as it is. One that varies needs [`PodDeim::with_input`], and without
     /// it the model refuses to run. To tell them apart, `full` is asked for its input at 0 and at
-    /// times 4% apart from 10⁻⁹ to 10⁹, until it has changed.
+    /// times 4% apart from 10⁻⁹ to 10⁹, until it has changed. A system that declares a breakpoint
+    /// or a longest step counts as varying.
     ///
     /// # Errors
-    /// If the three differ in dimension, or the system's rate is not A y + F(y) + B u.
+    /// If the three differ in dimension, or the system's rate is not A y + F(y) + B u with a
+    /// pointwise F.
     pub fn fit(pod: &Pod<T>, deim: &Deim<T>, full: &mut impl System<Value = f64>) -> Result<Self> {
         let cardinal = deim.cardinal_basis();
         check_size("the length of the DEIM basis", cardinal.nrows(), pod.basis().nrows())?;
         let linear = pod.project(apply_linear(full, spanning(pod).as_ref())?.as_ref());
-        check_terms(full, &parts(pod.basis().subcols(0, 1)))?;
+        let (source, time) = Source::probe(pod, full);
+        // A mode has either sign, but roots and logarithms in F need a positive state.
+        let state: Vec<f64> = parts(pod.basis().subcols(0, 1)).into_iter().map(f64::abs).collect();
+        let nodes = deim.points().iter().map(|point| point * T::PARTS..(point + 1) * T::PARTS);
+        check_terms(full, (&state, time), nodes)?;
         Ok(Self(Projected {
             pod: pod.clone(),
             points: deim.points().to_vec(),
@@ -79,7 +85,7 @@ impl<T: Scalar> PodDeim<T> {
             linear,
             nonlinear: pod.project(cardinal),
             input: Mat::zeros(pod.rank(), 0),
-            source: Source::probe(pod, full)?,
+            source,
         }))
     }
 

@@ -15,7 +15,7 @@ use crate::{Deim, Pod, PodOptions, Rank, Result, Save, Selection};
 
 /// The POD-DEIM model of M dy/dt = Σₖ θₖ Aₖ y + F(y) + B u(t):
 ///
-/// VᵀM V dq/dt = Σₖ θₖ VᵀAₖV q + VᵀU (PᵀU)⁺ PᵀF(V q) + VᵀB u.
+/// VᵀW M V dq/dt = VᵀW [Σₖ θₖ AₖV q + U (PᵀU)⁺ PᵀF(V q) + B u], with W the POD's weights.
 ///
 /// Pᵀ picks every field at a few nodes, and V q is formed only on their stencils, so the cost of a
 /// step does not depend on the grid (Chaturantabut and Sorensen 2010, section 3.5). The model calls
@@ -28,7 +28,8 @@ impl StencilDeim {
     ///
     /// The columns of `nonlinear` are the nonlinear terms that
     /// [`snapshots`](pde_solvers::snapshots) records. U is their POD of this `rank`, with the fields
-    /// brought to one scale. `selection` picks rows of U, and their nodes are the points.
+    /// brought to one scale. `selection` picks rows of U, and their nodes are the points. Terms
+    /// that are all zero give a linear model.
     ///
     /// # Errors
     /// If the sizes differ, or the nonlinear terms cannot give the rank or the points.
@@ -100,6 +101,10 @@ fn interpolation(
     selection: Selection,
 ) -> Result<(Vec<usize>, Mat<f64>)> {
     let (nodes, fields) = (full.nodes(), full.fields());
+    if terms.ncols() > 0 && terms.col_iter().all(|term| term.iter().all(|&entry| entry == 0.0)) {
+        // A linear equation: one point, which adds nothing.
+        return Ok((vec![0], Mat::zeros(terms.nrows(), fields)));
+    }
     let options = PodOptions { scaled_variables: Some(fields), ..PodOptions::default() };
     let pod = Pod::fit_with(terms, rank, &options)?;
     let scale = |row: usize| pod.weights().map_or(1.0, |weights| weights[row].sqrt());

@@ -1,6 +1,6 @@
 //! The equations of a POD-DEIM model.
 
-use pde_solvers::{DenseLu, Diagonal, Real, Stiff, System, Terms, nudge, simd};
+use pde_solvers::{DenseLu, Diagonal, Real, Stiff, System, Terms, difference_step, simd};
 
 use super::operator::Operator;
 
@@ -94,6 +94,7 @@ impl<V: Real, T: Terms<Value = V>> System for ProjectedSystem<T> {
     #[inline(always)]
     fn add_nonlinear(&mut self, state: &[V], out: &mut [V]) {
         self.matrices.sample.apply(state, &mut self.samples);
+        self.values.fill(V::splat(0.0));
         let (mut samples, mut values) = (&self.samples[..], &mut self.values[..]);
         for &(node, length) in &self.matrices.points {
             let (stencil, term);
@@ -107,6 +108,7 @@ impl<V: Real, T: Terms<Value = V>> System for ProjectedSystem<T> {
     #[inline(always)]
     fn add_input(&mut self, time: V, out: &mut [V]) {
         if !self.inputs.is_empty() {
+            self.inputs.fill(V::splat(0.0));
             self.terms.input(time, &mut self.inputs);
             self.matrices.input.add(&self.inputs, out);
         }
@@ -133,6 +135,10 @@ impl<V: Real, T: Terms<Value = V>> System for ProjectedSystem<T> {
         self.terms.next_breakpoint(time)
     }
 
+    fn has_input(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
     fn longest_step(&self) -> f64 {
         self.terms.longest_step()
     }
@@ -149,7 +155,7 @@ impl<V: Real, T: Terms<Value = V>> Stiff for ProjectedSystem<T> {
     fn factor(&mut self, time: V, state: &[V], shift: V) {
         let fresh = || (DenseLu::new(state.len()), vec![V::splat(0.0); 2 * state.len()]);
         let (mut factors, mut room) = self.implicit.take().unwrap_or_else(fresh);
-        let ((point, rate), nudge) = (room.split_at_mut(state.len()), nudge(state));
+        let ((point, rate), nudge) = (room.split_at_mut(state.len()), difference_step(state));
         point.copy_from_slice(state);
         rate.fill(V::splat(0.0));
         self.add_rate(time, state, rate);

@@ -105,10 +105,10 @@ fn an_output_is_interpolated_across_a_parameter<T: Scalar>() {
     .unwrap();
     assert_eq!((model.chosen(), asked.len()), (&asked[..], 8));
 
-    let parameters = [0.1, 0.1234, 0.777, 1.0, 1.001, 1e6, -5.0];
-    let mut outputs = [0.0; 7];
-    assert_eq!(model.predict_batch(&parameters, &mut outputs).unwrap(), 3);
-    assert_close(&outputs, &parameters.map(|value| output(value.clamp(0.1, 1.0))), 1e-6);
+    let parameters = [0.1, 0.1234, 0.777, 1.0, 1.001];
+    let mut outputs = [0.0; 5];
+    assert_eq!(model.predict_batch(&parameters, &mut outputs).unwrap(), 1);
+    assert_close(&outputs, &parameters.map(output), 1e-6);
     assert_eq!(model.predict(0.777).unwrap(), outputs[2]);
     for outside in [0.09, 1.001, f64::NAN] {
         assert!(matches!(model.predict(outside), Err(Error::Extrapolation { .. })));

@@ -1,11 +1,12 @@
 //! Projection keeps every term: sources, stencils, coupled fields and mass matrices.
 
+use std::cell::Cell;
 use std::f64::consts::TAU;
 
 use rom::faer::{Mat, MatRef, mat};
 use rom::pde_solvers::{
-    Assembled, Control, Discretisation, DormandPrince, ExponentialAdams, Real, Rosenbrock, System,
-    Terms, snapshots,
+    Assembled, Control, Discretisation, DormandPrince, ExponentialAdams, Integrator, Real,
+    Rosenbrock, System, Terms, snapshots,
 };
 use rom::{Deim, Error, Pod, PodDeim, PodOptions, Pointwise, Rank, Save, Selection, StencilDeim};
 
@@ -51,9 +52,12 @@ impl Pointwise<f64> for Forced {
 }
 
 fn project(input: fn(f64) -> f64, offset: f64) -> rom::Result<PodDeim> {
-    let pod = Pod::fit(mat![[1.0, 0.3], [0.2, 1.0]].as_ref(), Rank::Exactly(2))?;
-    let deim = Deim::fit(pod.basis(), Selection::Greedy)?;
-    PodDeim::fit(&pod, &deim, &mut Forced { input, offset })
+    project_system(Forced { input, offset })
+}
+
+fn project_system(mut system: impl System<Value = f64>) -> rom::Result<PodDeim> {
+    let pod = Pod::fit(mat![[1.0, -0.3], [-0.2, 1.0]].as_ref(), Rank::Exactly(2))?;
+    PodDeim::fit(&pod, &Deim::fit(pod.basis(), Selection::Greedy)?, &mut system)
 }
 
 fn at_five(model: &PodDeim, input: fn(f64) -> f64) -> rom::Result<f64> {
@@ -81,9 +85,82 @@ fn a_term_that_would_be_lost_is_refused() {
         let model = project(input, 0.0).unwrap();
         assert!(matches!(at_five(&model, input), Err(Error::MissingInput)));
         assert!(model.clone().with_input(mat![[1.0], [0.0]].as_ref()).is_err());
-        assert!(at_five(&model.with_input(mat![[1.0], [1.0]].as_ref()).unwrap(), input).is_ok());
+        let (mut full, times) =
+            ([0.5; 2], (0..=50).map(|k| f64::from(k) / 10.0).collect::<Vec<_>>());
+        let mut system = Forced { input, offset: 0.0 };
+        let _ = DormandPrince::new(CONTROL).integrate(&mut system, &mut full, &times, |_, _| {});
+        let found = at_five(&model.with_input(mat![[1.0], [1.0]].as_ref()).unwrap(), input);
+        assert_close(&[found.unwrap()], &full[1..], 1e-6);
     }
     assert!(project(|_| 0.0, 1.0).unwrap_err().to_string().contains("add_linear"));
+}
+
+/// Two unknowns, with `offset` in the linear term and `extra` in the rate alone.
+#[derive(Clone, Copy)]
+struct Parts {
+    offset: f64,
+    nonlinear: fn(&[f64]) -> [f64; 2],
+    input: fn(f64) -> [f64; 2],
+    extra: fn(f64) -> f64,
+    breakpoints: &'static [f64],
+}
+
+impl System for Parts {
+    type Value = f64;
+
+    fn dimension(&self) -> usize {
+        2
+    }
+
+    fn add_linear(&mut self, state: &[f64], out: &mut [f64]) {
+        out[0] += self.offset - state[0];
+    }
+
+    fn add_nonlinear(&mut self, state: &[f64], out: &mut [f64]) {
+        out.iter_mut().zip((self.nonlinear)(state)).for_each(|(out, term)| *out += term);
+    }
+
+    fn add_input(&mut self, time: f64, out: &mut [f64]) {
+        out.iter_mut().zip((self.input)(time)).for_each(|(out, term)| *out += term);
+    }
+
+    fn add_rate(&mut self, time: f64, state: &[f64], out: &mut [f64]) {
+        self.add_linear(state, out);
+        self.add_nonlinear(state, out);
+        self.add_input(time, out);
+        out[1] += (self.extra)(time);
+    }
+
+    fn next_breakpoint(&self, time: f64) -> f64 {
+        self.breakpoints.iter().copied().find(|&next| next > time).unwrap_or(f64::INFINITY)
+    }
+}
+
+#[test]
+fn hidden_terms_are_found() {
+    let nonlinear = |y: &[f64]| [y[0].sqrt(), y[1].ln()];
+    let sound =
+        Parts { offset: 0.0, nonlinear, input: |_| [0.0; 2], extra: |_| 0.0, breakpoints: &[] };
+    assert!(project_system(sound).is_ok());
+    for (system, cause) in [
+        (Parts { offset: 1.0, nonlinear: |_| [f64::NAN; 2], ..sound }, "add_linear"),
+        (Parts { extra: f64::sin, ..sound }, "add_rate"),
+        (Parts { nonlinear: |y| [y[0] * y[1], y[1]], ..sound }, "StencilDeim"),
+    ] {
+        assert!(project_system(system).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+
+    let short_pulse = |time| [0.0, f64::from((4.0..4.01).contains(&time))];
+    for system in [
+        Parts { input: short_pulse, breakpoints: &[4.0, 4.01], ..sound },
+        Parts { input: |time| [1.0, time.sin()], ..sound },
+        Parts { input: |time| [0.0, time.sqrt().recip()], ..sound },
+    ] {
+        let model = project_system(system).unwrap();
+        assert!(matches!(at_five(&model, |_| 0.0), Err(Error::MissingInput)));
+        assert!(model.clone().with_input(mat![[1.0], [0.0]].as_ref()).is_err());
+        assert!(model.with_input(Mat::identity(2, 2).as_ref()).is_ok());
+    }
 }
 
 /// Linear elements on a ring for uₜ + u uₓ = κ uₓₓ + sin t · sin 2πx and vₜ + u vₓ = κ vₓₓ − c v,
@@ -179,6 +256,30 @@ fn coupled_fields_with_stencils_converge_with_the_rank_on_any_grid() {
             assert_close(&state[..nodes], &exact[..nodes], tolerance);
             assert_close(&state[nodes..], &exact[nodes..], 1e-6 * tolerance);
         }
+    }
+}
+
+/// Counts the values that F reads.
+struct Counted<'a>(&'a Cell<usize>);
+
+impl Terms for Counted<'_> {
+    type Value = f64;
+
+    fn nonlinear(&self, _node: usize, values: &[f64], _out: &mut [f64]) {
+        self.0.set(self.0.get() + values.len());
+    }
+
+    fn input(&self, _time: f64, _input: &mut [f64]) {}
+}
+
+#[test]
+fn the_work_of_an_evaluation_does_not_depend_on_the_grid() {
+    for nodes in [20, 60] {
+        let (model, read) = (reduce(nodes, 4), Cell::new(0));
+        let mut solver = model.solver(Counted(&read), DormandPrince::new(CONTROL));
+        solver.system_mut().add_rate(0.0, &[1.0; 4], &mut [0.0; 4]);
+        // Two fields on a stencil of three, at up to eight points.
+        assert!((6..=48).contains(&read.get()), "{read:?}");
     }
 }
 

@@ -7,7 +7,7 @@ use rom::{Pod, Rank};
 
 use super::VISCOSITIES;
 use super::stepping::{ReducedBurgers, boundary_inputs};
-use crate::{Case, Result};
+use crate::{BurgersModel, Case, Result};
 
 /// One pack of SIMD lanes.
 const SOLVES: u32 = 8;
@@ -23,8 +23,7 @@ pub struct Training {
     case: Case,
     samples: Vec<BurgersParameters>,
     times: Vec<f64>,
-    /// The states on the interior nodes, trajectory by trajectory.
-    snapshots: Mat<f64>,
+    solves: mfmc_pde::Training<BurgersModel>,
     pod: Pod,
 }
 
@@ -32,24 +31,22 @@ impl Training {
     /// Solves for eight viscosities, spaced geometrically, with the boundary values of `burgers-3`
     /// at the corners of their range. The times crowd towards the jump at t = 0.
     pub fn new(case: Case) -> Result<Self> {
-        let problem = Burgers::default();
+        let full = BurgersModel::new(case);
         let [least, most] = VISCOSITIES;
         let sample = |k: u32| {
             let viscosity = least * (most / least).powf(f64::from(k) / f64::from(SOLVES - 1));
             let inputs = [viscosity, [0.9, 1.1][k as usize % 2], [-1.1, -0.9][k as usize / 2 % 2]];
-            case.burgers_parameters(&inputs[..case.dimension().min(3)])
+            inputs.into_iter().take(case.dimension())
         };
-        let samples: Vec<_> = (0..SOLVES).map(sample).collect();
-        let time = |k| problem.final_time * (f64::from(k) / f64::from(INTERVALS)).powi(3);
+        let rows: Vec<f64> = (0..SOLVES).flat_map(sample).collect();
+        let samples =
+            rows.chunks(case.dimension()).map(|row| case.burgers_parameters(row)).collect();
+        let time = |k| full.problem.final_time * (f64::from(k) / f64::from(INTERVALS)).powi(3);
         let times: Vec<f64> = (0..=INTERVALS).map(time).collect();
 
-        let trajectories = problem.solver()?.snapshots(&samples, &times)?;
-        let values: Vec<f64> = trajectories.into_iter().flat_map(|solve| solve.states).collect();
-        let columns = samples.len() * times.len();
-        let snapshots =
-            MatRef::from_column_major_slice(&values, problem.nodes - 2, columns).to_owned();
-        let pod = Pod::fit(snapshots.as_ref(), Rank::AtMost(MOST_MODES))?;
-        Ok(Self { case, samples, times, snapshots, pod })
+        let solves = mfmc_pde::Training::at_times(&full, &rows, &times)?;
+        let pod = Pod::fit(solves.states(), Rank::AtMost(MOST_MODES))?;
+        Ok(Self { case, samples, times, solves, pod })
     }
 
     /// The leading singular values of the snapshots, largest first.
@@ -60,7 +57,7 @@ impl Training {
     /// The model that operator inference learns from the trajectories alone (eqs. 17 to 20).
     pub fn inferred(&self, rank: usize) -> Result<ReducedBurgers> {
         let pod = self.pod.truncated(rank)?;
-        let states = pod.compress(self.snapshots.as_ref())?;
+        let states = pod.compress(self.solves.states())?;
         let count = self.times.len();
         let inputs: Vec<[f64; 4]> = self.samples.iter().map(boundary_inputs).collect();
         let inputs: Vec<_> =

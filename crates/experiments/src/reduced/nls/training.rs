@@ -3,7 +3,7 @@
 use faer::MatRef;
 use mfmc::Stream;
 use mfmc_pde::Training;
-use pde_solvers::{Complex64, Control, Lanes, System};
+use pde_solvers::{Complex64, Control, Lanes};
 use rayon::prelude::*;
 use rom::{ConservingNls, Deim, Pod, PodDeim, Rank, Selection};
 
@@ -38,12 +38,8 @@ impl NlsTraining {
     /// If a solve fails.
     pub fn solve(full: &NlsModel, samples: &[f64], intervals: u32) -> Result<Self> {
         let solves = Training::new(full, samples, intervals)?;
-        let (mut system, mut nonlinear) =
-            (full.problem.system()?, vec![0.0; solves.values().len()]);
-        let length = system.dimension();
-        for (state, term) in solves.values().chunks(length).zip(nonlinear.chunks_mut(length)) {
-            system.add_nonlinear(state, term);
-        }
+        let system = full.problem.system()?;
+        let nonlinear = solves.nonlinear_terms(|()| system.clone());
         Ok(Self { full: full.clone(), solves, nonlinear })
     }
 

@@ -71,3 +71,42 @@ fn bad_settings_of_the_steps_are_refused() {
         assert!(model.predict(&batch, &[0.0, 1.0]).unwrap_err().to_string().contains(cause));
     }
 }
+
+#[test]
+fn samples_in_any_order_of_the_parameter_keep_their_own_inputs_and_failures() {
+    // q′ = μ q + u. The input is written only while it is on, and one rate overflows.
+    let one = mat![[1.0]];
+    let operators = [(Term::Linear.times(0), one.as_ref()), (Term::Input.into(), one.as_ref())];
+    let model = Model::from_operators(&operators, &[[-2.0, 400.0]]).unwrap();
+    let rate =
+        |k: usize| if k % 9 == 3 { 400.0 - k as f64 } else { -0.1 * (1 + k * 7 % 19) as f64 };
+    let (initial, rates) = (Mat::zeros(1, 19), Mat::from_fn(1, 19, |_, k| rate(k)));
+    let input = |sample: usize, time: f64, out: &mut [f64]| {
+        if time < 1.0 {
+            out[0] = 1.0 + sample as f64;
+        }
+    };
+    let batch = Batch::new(initial.as_ref()).with_parameters(rates.as_ref());
+    let prediction = model.predict_each(&batch.with_input_function(&input), &[0.0, 2.0]).unwrap();
+    assert!(prediction.failures().iter().map(|failure| failure.0).eq([3, 12]));
+    for k in (0..19).filter(|k| k % 9 != 3) {
+        let exact = (1.0 + k as f64) * rate(k).exp_m1() / rate(k) * rate(k).exp();
+        assert!((prediction.final_states()[(0, k)] / exact - 1.0).abs() < 1e-4, "{k}");
+    }
+}
+
+#[test]
+fn no_rate_lets_an_undeclared_jump_slip_past_the_error_estimate() {
+    let one = mat![[1.0]];
+    let operators = [(Term::Linear.times(0), one.as_ref()), (Term::Input.into(), one.as_ref())];
+    let model = Model::from_operators(&operators, &[[-3.0, 0.0]]).unwrap();
+    let (rate, end) = (|k: usize| -0.1 - 0.005 * k as f64, |k: usize| 1.0 + 0.01 * (k % 4) as f64);
+    let (initial, rates) = (Mat::zeros(1, 500), Mat::from_fn(1, 500, |_, k| rate(k)));
+    let input = |k: usize, time: f64, out: &mut [f64]| out[0] = f64::from(time < end(k));
+    let batch = Batch::new(initial.as_ref()).with_parameters(rates.as_ref());
+    let prediction = model.predict(&batch.with_input_function(&input), &[0.0, 2.0]).unwrap();
+    for (k, found) in prediction.final_states().row(0).iter().enumerate() {
+        let exact = (rate(k) * end(k)).exp_m1() / rate(k) * (rate(k) * (2.0 - end(k))).exp();
+        assert!((found / exact - 1.0).abs() < 1e-5, "{k}: {found} is not {exact}");
+    }
+}

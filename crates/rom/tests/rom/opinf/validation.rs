@@ -1,5 +1,6 @@
 //! The search for λ, judged on parameters and trajectories that it has not seen.
 
+use rom::Error;
 use rom::faer::{Mat, mat};
 use rom::opinf::{Batch, Inference, Regularisation, Term, Trajectory};
 
@@ -65,4 +66,22 @@ fn validation_trajectories_choose_the_lambda_that_predicts_them_best() {
 
     let too_short = [Trajectory::new(&times, noisy.subrows(0, 2))];
     assert!(search.fit_validated(&training, &too_short).is_err());
+}
+
+#[test]
+fn validation_that_no_model_passes_is_an_error() {
+    // q′ = q² − q decays from ½, and blows up from 3.
+    let (times, logistic) =
+        (even_times(2.0, 20), [(Term::Linear, &mat![[-1.0]]), (Term::Quadratic, &mat![[1.0]])]);
+    let states = solutions(&known(&logistic), Batch::new(mat![[0.5]].as_ref()), &times);
+    let (training, high) = (trajectories(&times, &states), [Mat::full(1, 21, 3.0)]);
+    let search = Regularisation::Among(vec![1e-8, 1e-6]);
+    let continuous = Inference::continuous(LINEAR_AND_QUADRATIC).regularisation(search);
+    let refused = continuous.fit_validated(&training, &trajectories(&times, &high));
+    assert!(matches!(refused, Err(Error::NoStableModel { .. })), "{refused:?}");
+
+    let other_steps = even_times(2.7, 20);
+    let discrete = Inference::discrete(LINEAR_AND_QUADRATIC);
+    let refused = discrete.fit_validated(&training, &trajectories(&other_steps, &states));
+    assert!(refused.unwrap_err().to_string().contains("whole steps"));
 }

@@ -84,9 +84,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Declared costs put the budget in full solves, and make the results repeatable.
     let models: [&dyn Model; 3] =
         [&full.with_cost(1.0), &coarse.with_cost(0.03), &reduced.with_cost(0.002)];
-    let results = study.run(&Models::new(&models)?, Goal::Budget(600.0))?;
+    let results = study.run(&Models::new(&models)?, Goal::Budget(300.0))?;
     let output = &results.outputs[0];
-    println!("mean {:.4} ± {:.4}", output.mean.estimate, output.mean.std_error);
+    println!("mean {:.6} ± {:.1e}", output.mean.estimate, output.mean.std_error);
     for (name, index) in ["a", "b", "α", "β"].iter().zip(&output.sobol) {
         println!("{name}: main {:.3}, total {:.3}", index.main.estimate, index.total.estimate);
     }
@@ -95,3 +95,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

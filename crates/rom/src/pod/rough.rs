@@ -64,11 +64,11 @@ mod tests {
     use super::*;
     use crate::Complex64;
 
-    /// Two modes stand far above a slow spectrum, and the strong directions are only nearly right.
+    /// Two modes stand above a slow spectrum, and the strong directions are only nearly right.
     fn check<T: Scalar>() {
         let [left, right] =
             [1500, 40].map(|rows| T::qr(random::<T>(rows, 40, rows as u64).as_ref()).0);
-        let value = |j: usize| 1e30 * if j < 2 { 10.0 } else { 1.0 / j as f64 };
+        let value = |j: usize| 1e30 * if j < 2 { 2.0 - 0.5 * j as f64 } else { 1.0 / j as f64 };
         let tall = Mat::from_fn(1500, 40, |i, j| left[(i, j)] * value(j)) * right.adjoint();
         let strong = T::qr(
             (right.subcols(0, STRONG) + random::<T>(40, STRONG, 0) * faer::Scale(T::from(1e-3)))

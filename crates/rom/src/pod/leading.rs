@@ -17,8 +17,9 @@ const SAFETY: f64 = 10.0;
 /// if block Lanczos steps bring the first `count` to `tolerance` for less than a full decomposition
 /// costs.
 ///
-/// The angle to the span of the exact `kept` vectors is at most the residual over the gap to the next eigenvalue
-/// (Davis and Kahan 1970). A block is wider than `count`, so repeated eigenvalues are all found.
+/// The angle to the span of the exact `kept` vectors is at most the residual over the gap to the next
+/// eigenvalue (Davis and Kahan 1970). A block is wider than `count`, so repeated eigenvalues
+/// are all found.
 pub(super) fn eigen<T: Scalar>(
     matrix: MatRef<'_, T>,
     [count, kept]: [usize; 2],

@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
-use std::path::Path;
 
 use anyhow::Result;
 use mfmc_project::{Options, Project, Study, Summary};
@@ -68,9 +67,7 @@ fn finish(study: &StudyArgs, summary: &Summary, as_json: bool) -> Result<()> {
     for warning in &summary.warnings {
         say(format!("warning: {warning}"));
     }
-    if let Some(name) = summary.report.as_deref().and_then(Path::file_name) {
-        say(format!("The report is {}", study.out().join(name).display()));
-    }
+    say(format!("The report is {}", study.out().join(Project::REPORT).display()));
     Ok(())
 }
 

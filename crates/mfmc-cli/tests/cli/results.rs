@@ -103,12 +103,25 @@ fn files_that_are_not_ours_are_left_alone() {
     let folder = Folder::powers("", "");
     FILES.iter().for_each(|name| folder.write(name, "mine"));
     let first = said(&folder, "run study.toml --out .");
-    assert_has(&first, &["the new one is evaluations-2.csv", "The report is ./report-2.html"]);
+    assert_has(&first, &["the new one is evaluations-2.csv", "kept as report.kept.html"]);
     folder.edit("budget = 60", "budget = 90");
     let results = folder.json("run study.toml --out .");
-    assert_eq!(FILES.map(|name| folder.read(name)), ["mine"; 4]);
-    assert_eq!(folder.read("results-2.json").parse::<Value>().unwrap(), results);
-    assert!(!folder.path("results-3.json").exists());
+    let mine = ["results.kept.json", "report.kept.html", "estimates.csv", "evaluations.csv"];
+    assert_eq!(mine.map(|name| folder.read(name)), ["mine"; 4]);
+    assert_eq!(folder.read("results.json").parse::<Value>().unwrap(), results);
+    assert!(
+        !folder.path("results.kept-2.json").exists() && !folder.path("estimates-3.csv").exists()
+    );
+
+    // A script that reformats the results finds the next run's in the same place.
+    folder.write("results.json", &results.to_string());
+    folder.edit("budget = 90", "budget = 120");
+    let more = folder.json("run study.toml --out .");
+    assert_eq!(folder.read("results.json").parse::<Value>().unwrap(), more);
+    assert_eq!(folder.read("results.kept-2.json"), results.to_string());
+    assert_eq!(folder.read("results.kept.json"), "mine");
+    folder.shell("rm results.kept*");
+    folder.succeed("run study.toml --out .");
 
     // The user's own file may be a model's data, whatever its name.
     folder.write("evaluations.csv", "changed");
@@ -146,7 +159,7 @@ fn the_results_of_the_first_release_are_kept_beside_the_new_ones() {
     let folder = Folder::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1"));
     let old = folder.read("moments-results/results.json");
     let new = folder.json("run moments.toml");
-    assert_eq!(folder.read("moments-results/store.version-1.results.json"), old);
+    assert_eq!(folder.read("moments-results/results.kept.json"), old);
     assert_eq!(folder.read("moments-results/results.json").parse::<Value>().unwrap(), new);
 }
 

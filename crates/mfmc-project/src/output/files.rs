@@ -1,15 +1,15 @@
-//! Writes the files of results, and replaces none but our own, as we left them.
+//! Writes the files of results, and destroys none but our own, as we left them.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use report::Draft;
 use serde::{Deserialize, Serialize};
 
 use crate::session::Session;
-use crate::{Error, Event, Project, Result};
+use crate::{Error, Event, Result};
 
 /// The version of the record's format.
 const FORMAT: u32 = 1;
@@ -19,6 +19,7 @@ const FORMAT: u32 = 1;
 pub(crate) struct Written {
     format: u32,
     /// What each name was given last, and what that replaced: a crash may have come in between.
+    /// A file that we only moved to its name has neither.
     files: BTreeMap<String, Vec<Contents>>,
 }
 
@@ -37,7 +38,7 @@ impl Written {
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    /// Whether we have written a file of this name, which may have been edited since.
+    /// Whether we have put a file under this name, which may have been edited since.
     pub(crate) fn has(&self, name: &str) -> bool {
         self.files.contains_key(name)
     }
@@ -56,6 +57,14 @@ impl Contents {
     }
 }
 
+/// Which file takes another name if the one in our place is not as we wrote it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Yields {
+    Ours,
+    /// For a name under which scripts must never find the numbers of an earlier run.
+    Theirs,
+}
+
 /// A study's output folder, while the results are written.
 pub(super) struct Folder<'a> {
     session: &'a Session,
@@ -64,46 +73,44 @@ pub(super) struct Folder<'a> {
 }
 
 impl<'a> Folder<'a> {
-    pub(super) fn open(session: &'a Session, out: &'a Path) -> Result<Self> {
-        let written = Written::read(out);
-        if written.files.is_empty() {
-            set_released_results_aside(session, out)?;
-        }
-        Ok(Self { session, out, written: Written { format: FORMAT, ..written } })
+    pub(super) fn open(session: &'a Session, out: &'a Path) -> Self {
+        Self { session, out, written: Written { format: FORMAT, ..Written::read(out) } }
     }
 
-    /// Writes what `fill` gives under a name, or under the next that is free if somebody else's file
-    /// has it. Returns the path.
+    /// Writes what `fill` gives.
     pub(super) fn write(
         &mut self,
         name: &str,
+        yields: Yields,
         fill: impl FnOnce(&File) -> Result<()>,
-    ) -> Result<PathBuf> {
-        let out = self.out;
-        let wanted = out.join(name);
+    ) -> Result<()> {
+        let wanted = self.out.join(name);
         let draft = Draft::beside(&wanted).map_err(Error::io("write", &wanted))?;
         fill(draft.file())?;
         let new = Contents::of(draft.path()).map_err(Error::io("write", &wanted))?;
 
-        let (stem, extension) = name.rsplit_once('.').expect("our files have extensions");
-        let others = (2..=u32::MAX).map(|number| format!("{stem}-{number}.{extension}"));
-        let mut names = std::iter::once(name.to_owned()).chain(others);
-        let (free, versions) = names
+        if yields == Yields::Theirs && self.claim(name, &new).is_none() {
+            let kept = numbered(name, ".kept")
+                .find(|it| self.out.join(it).symlink_metadata().is_err())
+                .expect("a folder has fewer files than that");
+            self.record(&kept, Vec::new())?;
+            fs::rename(&wanted, self.out.join(&kept)).map_err(Error::io("move", &wanted))?;
+            let path = wanted.display();
+            let note = format!("{path} may have held your own work, so it is kept as {kept}.");
+            self.session.options.send(Event::Note(note));
+        }
+        let (free, versions) = numbered(name, "")
             .find_map(|name| self.claim(&name, &new).map(|versions| (name, versions)))
             .expect("a folder has fewer files than that");
-        let path = out.join(&free);
         if free != name {
             self.session.options.send(Event::Warning(format!(
                 "{} is not as mfmc wrote it, so it is left alone, and the new one is {free}",
                 wanted.display()
             )));
         }
-        if self.written.files.insert(free, versions.clone()) != Some(versions) {
-            let json = serde_json::to_vec(&self.written).expect("plain data has a JSON form");
-            report::write_file(out.join(Written::FILE_NAME), json)?;
-        }
-        draft.keep_as(&path).map_err(Error::io("write", &path))?;
-        Ok(path)
+        self.record(&free, versions)?;
+        let path = self.out.join(free);
+        draft.keep_as(&path).map_err(Error::io("write", &path))
     }
 
     /// What to record if a name may be given these contents.
@@ -114,20 +121,21 @@ impl<'a> Folder<'a> {
         let old = Contents::of(&path).ok().filter(|old| known.contains(old))?;
         Some(vec![new.clone(), old])
     }
+
+    fn record(&mut self, name: &str, versions: Vec<Contents>) -> Result<()> {
+        if self.written.files.insert(name.into(), versions.clone()) != Some(versions) {
+            let json = serde_json::to_vec(&self.written).expect("plain data has a JSON form");
+            report::write_file(self.out.join(Written::FILE_NAME), json)?;
+        }
+        Ok(())
+    }
 }
 
-/// Release 0.1.0 kept no record, so nothing tells whether its results have been edited. They move
-/// to names beside that of its store.
-fn set_released_results_aside(session: &Session, out: &Path) -> Result<()> {
-    let results = fs::read(out.join("results.json")).unwrap_or_default();
-    let results: serde_json::Value = serde_json::from_slice(&results).unwrap_or_default();
-    for name in [Project::REPORT, "results.json"] {
-        let (path, kept) = (out.join(name), out.join(format!("store.version-1.{name}")));
-        if results["pilot_samples"].is_u64() && path.is_file() && !kept.exists() {
-            fs::rename(path, &kept).map_err(Error::io("write", &kept))?;
-            let note = format!("The earlier {name} is kept as {}.", kept.display());
-            session.options.send(Event::Note(note));
-        }
-    }
-    Ok(())
+/// A name with a `mark` before its extension, and then the same with `-2`, `-3` and so on.
+fn numbered<'a>(name: &'a str, mark: &'a str) -> impl Iterator<Item = String> + 'a {
+    let (stem, extension) = name.rsplit_once('.').expect("our files have extensions");
+    (1..=u32::MAX).map(move |number| match number {
+        1 => format!("{stem}{mark}.{extension}"),
+        _ => format!("{stem}{mark}-{number}.{extension}"),
+    })
 }

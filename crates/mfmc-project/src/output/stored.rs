@@ -1,5 +1,6 @@
 //! Takes the results of a study on disk from its store to its files.
 
+use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use mfmc::Results;
 
 use super::evaluations;
-use super::files::Folder;
+use super::files::{Folder, Yields};
 use super::sample::{self, Sample, SampleGroup};
 use super::summary::Summary;
 use crate::session::Session;
@@ -40,17 +41,19 @@ impl Stored<'_> {
 
     /// Writes every file in the folder `out`, and returns the path of the `page`.
     pub(crate) fn publish(&self, out: &Path, summary: &Summary, page: &str) -> Result<PathBuf> {
-        let mut folder = Folder::open(self.session, out)?;
-        let mut put = |name, bytes: &[u8]| {
-            folder.write(name, |mut file| {
+        let mut folder = Folder::open(self.session, out);
+        for (name, yields, bytes) in [
+            ("results.json", Yields::Theirs, summary.json().as_bytes()),
+            (Project::REPORT, Yields::Theirs, page.as_bytes()),
+            ("estimates.csv", Yields::Ours, &summary.csv()[..]),
+        ] {
+            folder.write(name, yields, |mut file| {
                 file.write_all(bytes).map_err(Error::io("write", &out.join(name)))
-            })
-        };
-        put("results.json", summary.json().as_bytes())?;
-        put("estimates.csv", &summary.csv())?;
-        let report = put(Project::REPORT, page.as_bytes())?;
-        folder.write(evaluations::FILE_NAME, |file| evaluations::write(self, file, out))?;
-        Ok(report)
+            })?;
+        }
+        let runs = |file: &File| evaluations::write(self, file, out);
+        folder.write(evaluations::FILE_NAME, Yields::Ours, runs)?;
+        Ok(out.join(Project::REPORT))
     }
 
     /// The study's outputs at some samples of a model's series, row by row.

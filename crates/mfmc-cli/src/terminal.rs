@@ -1,7 +1,6 @@
 //! Messages and questions on standard error.
 
 use std::fmt::Display;
-
 use std::io::{IsTerminal, Write, stderr, stdin};
 use std::sync::atomic::Ordering;
 

@@ -1,7 +1,6 @@
 //! `evaluations.csv`: a row for each run.
 
 use std::collections::HashSet;
-
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;

@@ -4,7 +4,8 @@ use mfmc::{RareEvents, Sampling};
 use report::number;
 
 use super::fields::Item;
-use super::rows::{Finding, extremes};
+use super::findings::Finding;
+use super::overview::extremes;
 use super::summary::Summary;
 use crate::Spending;
 

@@ -5,8 +5,9 @@ use report::{Cell, Table, Tone};
 
 use super::digits::Rounded;
 use super::fields::Item;
+use super::findings::Quantity;
 use super::inputs::InputSummary;
-use super::rows::{Quantity, extremes};
+use super::overview::extremes;
 use super::summary::{ModelSummary, Summary};
 
 /// What stands for the weight of a model that has none.

@@ -4,7 +4,7 @@ use mfmc::{Pilot, Sampling};
 use report::{Axis, Bars, Cell, Figure, Page, Panel, Series, Style, Table, number};
 
 use super::{Contents, pairs};
-use crate::output::rows::Quantity;
+use crate::output::findings::Quantity;
 use crate::output::sentences::predicted;
 use crate::output::summary::Summary;
 use crate::output::tables;

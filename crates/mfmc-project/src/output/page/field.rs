@@ -4,7 +4,7 @@ use report::{Axis, Figure, HeatMap, Panel, Series, Style};
 
 use super::{Captioned, interval};
 use crate::output::fields::{Field, Item, Shape};
-use crate::output::rows::{Finding, Quantity};
+use crate::output::findings::{Finding, Quantity};
 use crate::output::summary::Summary;
 
 /// The most points of a curve, cells along a side of a map, and maps. They keep the page small.

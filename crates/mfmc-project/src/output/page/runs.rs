@@ -5,7 +5,7 @@ use report::{Axis, Boxes, Figure, Panel, Series, Style, number};
 
 use super::{Captioned, Contents, interval, pairs};
 use crate::output::InputSummary;
-use crate::output::rows::Quantity;
+use crate::output::findings::Quantity;
 
 /// The most bars of a histogram, and steps of a CDF. More would not show.
 const MOST_BINS: f64 = 40.0;

@@ -46,8 +46,8 @@ pub use error::{Change, Error, Result};
 pub use form::Shown;
 pub use options::{Cancel, Event, Options};
 pub use output::{
-    InputSummary, ModelStatus, ModelSummary, Outlook, Output, Row, Sample, SampleGroup, Sobol,
-    Status, Summary, Work, plan_text,
+    Failure, InputSummary, ModelStatus, ModelSummary, Outlook, Output, Row, Sample, SampleGroup,
+    Sobol, Status, Summary, Work, plan_text,
 };
 pub use project::{Findings, Project};
 pub use simulator::{Function, Returned};

@@ -107,3 +107,14 @@ fn the_studys_own_runs_are_read_back_with_their_labels() {
     assert_eq!(second["earlier_runs"], first["models"][0]["evaluations"]);
     assert_near(&second["outputs"][1]["mean"], MEAN);
 }
+
+#[test]
+fn failed_inputs_are_listed_as_the_model_got_them() {
+    let folder = kinds();
+    folder.edit("budget = 80", "budget = 80\noutputs = [\"y\"]\non_failure = \"continue\"");
+    folder.write("kinds.py", &folder.read("kinds.py").replace("3.0", "float('nan')"));
+    let results = folder.run();
+    let inputs = results["failure"]["inputs"].as_array().unwrap();
+    assert!(!inputs.is_empty(), "{results}");
+    assert!(inputs.iter().all(|it| it[0].is_i64() && it[1] == "=steel"), "{inputs:?}");
+}

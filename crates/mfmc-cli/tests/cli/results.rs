@@ -239,3 +239,18 @@ fn more_budget_buys_about_what_is_predicted() {
     let ratio = number(&folder.run()["outputs"][0]["mean"]["std_error"]) / predicted;
     assert!((0.7..1.4).contains(&ratio), "{ratio}");
 }
+
+#[test]
+fn a_missed_target_costs_about_what_is_predicted() {
+    let folder = Folder::powers("pair", "pair");
+    folder.edit("budget = 60", "budget = 200\nsampling = \"random\"\nrmse = 1");
+    folder.edit("[[input]]", "[[output]]\nname = \"twice\"\nrelative_error = 0.008\n[[input]]");
+    let short = folder.run();
+    let predicted = number(&short["target_cost"]);
+    assert!(short["target_met"] == false && predicted > 400.0, "{predicted}");
+    assert_has(&folder.succeed("report study.toml"), &["target is predicted to take a budget"]);
+    folder.edit("budget = 200", "");
+    let met = folder.run();
+    let ratio = number(&met["cost"]) / predicted;
+    assert!(met["target_cost"].is_null() && (0.5..2.0).contains(&ratio), "{ratio}");
+}

@@ -18,7 +18,7 @@ pub struct InputSummary {
     pub name: String,
     /// Its distribution, in words.
     pub distribution: String,
-    /// Its categories, if they are text. Its value is then a place in this list.
+    /// Its categories, if they are text. A [`Sample`](crate::Sample) has places in this list.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
 }

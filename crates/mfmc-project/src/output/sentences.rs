@@ -1,6 +1,6 @@
 //! What the terminal and the page say in words.
 
-use mfmc::{RareEvents, Sampling};
+use mfmc::RareEvents;
 use report::number;
 
 use super::fields::Item;
@@ -16,11 +16,6 @@ const LARGEST_GAIN: f64 = 1e6;
 /// The gain from which an error counts as none. It is then 10⁻⁸ of plain Monte Carlo's, which is the
 /// least that a variance in double precision resolves.
 const EXACT_GAIN: f64 = 1e16;
-
-/// The standard error that is predicted at a multiple of the cost, by Monte Carlo's square-root law.
-pub(super) fn predicted(std_error: f64, multiple: f64) -> f64 {
-    std_error / multiple.sqrt()
-}
 
 /// What a store has paid for.
 pub(super) fn account(spending: &Spending) -> String {
@@ -123,25 +118,6 @@ impl Summary {
         format!(
             "{cost} For the same error in the {what}, plain Monte Carlo is predicted to cost {price}."
         )
-    }
-
-    /// What more budget would do for an output's answer.
-    pub(super) fn prediction(&self, output: usize) -> Option<String> {
-        const MULTIPLE: f64 = 4.0;
-        let answer = self.answer(output);
-        if answer.is_exact() {
-            let what = answer.quantity.of(&answer.output.name);
-            return Some(format!("More budget is predicted to buy nothing of use for the {what}."));
-        }
-        let error = Some(answer.estimate.std_error).filter(|_| answer.can_improve())?;
-        Some(format!(
-            "A budget of {} is predicted to take the standard error of the {} from {} to about {}{}.",
-            number(MULTIPLE * self.cost, 2),
-            answer.quantity.of(&answer.output.name),
-            number(error, 2),
-            number(predicted(error, MULTIPLE), 2),
-            if self.sampling == Sampling::Sobol { " or less" } else { "" }
-        ))
     }
 
     /// How rare events were estimated, if that was by shifted points.

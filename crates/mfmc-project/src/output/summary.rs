@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use mfmc::{
-    Estimate, Exceedance, Failure, Gain, Method, Milestone, ModelResults, OutputResults, Plan,
-    Quantile, RareEvents, Results, Sampling, SobolIndices,
+    Estimate, Exceedance, Gain, Method, Milestone, ModelResults, OutputResults, Plan, Quantile,
+    RareEvents, Results, Sampling, SobolIndices,
 };
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::inputs::InputSummary;
 use super::sentences::blind_spot;
+use crate::form::shown;
 use crate::{Spending, Study};
 
 /// The version of the JSON's format.
@@ -38,6 +40,8 @@ pub struct Summary {
     pub outputs: Vec<Output>,
     /// Whether the target error was reached, if the study has one.
     pub target_met: Option<bool>,
+    /// The cost in all that is predicted to reach a target that was missed.
+    pub target_cost: Option<f64>,
     /// The high-fidelity model's failures, if the study goes on past them.
     pub failure: Option<Failure>,
     /// What came of the search for rare events, if there was one.
@@ -101,6 +105,16 @@ pub struct Output {
     pub gain: Option<f64>,
 }
 
+/// How the high-fidelity model failed, as in [`mfmc::Failure`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The probability that a run fails.
+    pub probability: Estimate,
+    /// The numbers and labels of the failed runs' inputs, or of 1,000 runs'.
+    pub inputs: Vec<Vec<Value>>,
+}
+
 /// The Sobol indices of an input or a group of inputs, as in [`SobolIndices`].
 #[derive(Debug, Clone, Serialize)]
 pub struct Sobol {
@@ -156,6 +170,10 @@ impl Summary {
             .iter()
             .zip(&results.outputs)
             .map(|(name, output)| Output::new(&study.input_names, name, output));
+        let failure = results.failure.as_ref().map(|it| {
+            let row = |row: &Vec<f64>| shown(&study.forms, row).map(|value| json!(value)).collect();
+            Failure { probability: it.probability, inputs: it.inputs.iter().map(row).collect() }
+        });
         let mut summary = Self {
             format: FORMAT,
             seed: study.seed,
@@ -166,7 +184,8 @@ impl Summary {
             correlated: study.inputs.is_correlated(),
             confidence: study.confidence,
             target_met: results.target_met,
-            failure: results.failure.clone(),
+            target_cost: None,
+            failure,
             rare_events: results.rare_events,
             outputs: outputs.collect(),
             models: models.collect(),
@@ -180,6 +199,7 @@ impl Summary {
             warnings: Vec::new(),
             report: None,
         };
+        summary.target_cost = summary.cost_of_targets(study, names);
         summary.warnings = summary.doubts();
         summary
     }

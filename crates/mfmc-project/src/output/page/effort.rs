@@ -5,7 +5,7 @@ use report::{Axis, Bars, Cell, Figure, Page, Panel, Series, Style, Table, number
 
 use super::{Contents, pairs};
 use crate::output::findings::Quantity;
-use crate::output::sentences::predicted;
+use crate::output::prediction::predicted;
 use crate::output::summary::Summary;
 use crate::output::tables;
 

@@ -41,7 +41,7 @@ pub(crate) fn is_missing(text: &str) -> bool {
 }
 
 /// Whether a cell holds a number, even a formatted one, or what stands for a missing one.
-pub(crate) fn is_value(text: &str) -> bool {
+pub fn is_value(text: &str) -> bool {
     number(text).is_some() || is_formatted_number(text) || is_missing(text)
 }
 

@@ -8,7 +8,7 @@ mod header;
 mod printed;
 mod sheet;
 
-pub use cell::{loose_name, number};
+pub use cell::{is_value, loose_name, number};
 pub use error::{Error, Place, Result};
 pub use sheet::{Matrix, Sheet};
 

@@ -172,3 +172,16 @@ fn further_statistics_find_their_closed_forms_and_a_store_keeps_its_sampling() {
     assert_eq!(estimates(&folder.run()), estimates(&results));
     assert_eq!(folder.json("run study.toml --out other")["sampling"], "random");
 }
+
+#[test]
+fn a_column_that_the_study_leaves_out_may_hold_text() {
+    let [plain, folder] = [(); 2].map(|()| Folder::powers("", ""));
+    let script =
+        folder.read("power.py").replace("else \"y\"]", "else \"Solving for y\\ny,status\"]");
+    folder.write("power.py", &script.replace("repr(y))", "f\"{y},{'ok' * (y < 0.1)}\")"));
+    folder.edit("budget = 60", "budget = 60\noutputs = [\"y\"]");
+    let results = folder.run();
+    assert_eq!(results["outputs"], plain.run()["outputs"]);
+    assert_eq!(results["spending"]["failures"], 0.0);
+    assert_eq!(folder.run()["outputs"], results["outputs"]);
+}

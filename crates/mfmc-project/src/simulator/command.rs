@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering;
 
 use super::process::{self, Process};
 use super::table::{self, Samples};
-use super::{Call, Failure, Outcome, quoting};
+use super::text_cells::TextCells;
+use super::{Call, Failure, Outcome, Simulator, quoting};
 use crate::form::shown;
 
 /// The rows before a crash are believed if the last of them comes again when it is run alone. A
@@ -49,17 +50,22 @@ fn attempt(call: &Call<'_>, words: &[String], inputs: &[f64]) -> Result<Outcome,
     let mut printed = Vec::new();
     output.rewind()?;
     (&output).take(sheet::MAX_BYTES as u64 + 1).read_to_end(&mut printed)?;
-    let printed = table::without_labels(printed, samples.names, &call.simulator.forms);
+    // A message that names an output looks like a header with unused columns, so those come second.
+    let Simulator { inputs, forms, outputs, .. } = call.simulator;
+    let [strict, lenient] =
+        [None, outputs.as_deref()].map(|outputs| TextCells { inputs, forms, outputs });
     let mut outcome = Outcome { failure: ended.failure, ..Outcome::default() };
     if outcome.failure.is_some() {
-        let first = table::read_start(&printed, &samples).unwrap_or_default();
+        let read = |text: TextCells<'_>| table::read_start(&text.replace(&printed), &samples);
+        let first = read(strict).or_else(|| read(lenient)).unwrap_or_default();
         // If every row is there, nothing says which of them the error is about.
         match first.row_count() == samples.count() as u64 {
             true => outcome.discarded = first.row_count() - 1,
             false => outcome.outputs = first,
         }
     } else {
-        match table::read(&printed, &samples) {
+        let read = |text: TextCells<'_>| table::read(&text.replace(&printed), &samples);
+        match read(strict).or_else(|_| read(lenient)) {
             Ok(outputs) => outcome.outputs = outputs,
             Err(problem) => {
                 let problem = format!("printed output that cannot be used: {problem}");

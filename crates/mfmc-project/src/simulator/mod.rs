@@ -7,6 +7,7 @@ mod deck;
 mod function;
 mod process;
 mod table;
+mod text_cells;
 mod umbridge;
 
 use std::cell::Cell;
@@ -52,6 +53,8 @@ pub(crate) struct Simulator {
     pub(crate) folder: PathBuf,
     inputs: Vec<String>,
     forms: Vec<Form>,
+    /// The outputs that the study uses, if not all.
+    outputs: Option<Vec<String>>,
     pub(crate) timeout: Option<Duration>,
     /// Whether a Dakota driver's `fail` means that the model diverged.
     fail_is_nan: bool,
@@ -154,6 +157,7 @@ impl Simulator {
             folder: study.folder.clone(),
             inputs: study.input_names.clone(),
             forms: study.forms.clone(),
+            outputs: study.outputs.clone(),
             timeout: model.timeout,
             fail_is_nan: model.fail_is_nan,
             aprepro: model.aprepro,

@@ -1,10 +1,9 @@
 //! Reads the table that a command prints, and pairs its rows with the samples.
 
-use sheet::{Sheet, loose_name};
+use sheet::Sheet;
 
 use super::Outputs;
 use crate::error::ensure;
-use crate::form::Form;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -22,57 +21,6 @@ impl Samples<'_> {
     fn get(&self, sample: usize, input: usize) -> f64 {
         self.values[sample * self.names.len() + input]
     }
-}
-
-/// What was printed, with each label that it echoes replaced by its number. A line with text in it
-/// would be taken for a message.
-pub(super) fn without_labels(printed: Vec<u8>, names: &[String], forms: &[Form]) -> Vec<u8> {
-    let labelled = Vec::from_iter(names.iter().zip(forms).filter(|it| !it.1.labels().is_empty()));
-    if labelled.is_empty() {
-        return printed;
-    }
-    let text = String::from_utf8_lossy(&printed);
-    // The header's delimiter, and the columns that have the name of an input with labels.
-    let header = |line: &str| {
-        [',', ';', '\t', ' '].into_iter().find_map(|delimiter| {
-            let names = cells(line, delimiter).map(|cell| loose_name(&unquoted(cell)));
-            let form = |name| labelled.iter().find(|it| loose_name(it.0) == name).map(|it| it.1);
-            let columns = Vec::from_iter(names.map(form));
-            columns.iter().any(Option::is_some).then_some((delimiter, columns))
-        })
-    };
-    let (mut layout, mut numbered) = (None::<(char, Vec<Option<&Form>>)>, String::new());
-    for line in text.split_inclusive('\n') {
-        let row = line.trim_end_matches(['\r', '\n']);
-        let replaced = layout.as_ref().and_then(|(delimiter, columns)| {
-            let number = |(column, cell): (usize, &str)| match columns.get(column) {
-                Some(Some(form)) => form.value_of(&unquoted(cell)).map(|it| it.to_string()),
-                _ => Some(cell.to_owned()),
-            };
-            let row = cells(row, *delimiter).enumerate().map(number).collect::<Option<Vec<_>>>()?;
-            (row.len() == columns.len()).then(|| row.join(&delimiter.to_string()))
-        });
-        if replaced.is_none() {
-            layout = header(row).or(layout);
-        }
-        numbered.extend([replaced.as_deref().unwrap_or(row), &line[row.len()..]]);
-    }
-    numbered.into_bytes()
-}
-
-/// The cells of a line, with their quotes. Spaces in a row are one delimiter.
-fn cells(line: &str, delimiter: char) -> impl Iterator<Item = &str> {
-    let mut is_quoted = false;
-    let is_border = move |c: char| {
-        is_quoted ^= c == '"';
-        c == delimiter && !is_quoted
-    };
-    line.split(is_border).filter(move |cell| delimiter != ' ' || !cell.is_empty())
-}
-
-fn unquoted(cell: &str) -> String {
-    let inner = cell.trim().strip_prefix('"').and_then(|it| it.strip_suffix('"'));
-    inner.map_or_else(|| cell.trim().to_owned(), |it| it.replace("\"\"", "\""))
 }
 
 /// The outputs of all the samples, in their order.
@@ -218,21 +166,6 @@ mod tests {
             "z,y\n0,1\n,\n0,3\n",
         ] {
             assert_eq!(format!("{:?}", last_column(text).unwrap()), "[1.0, NaN, 3.0]", "{text:?}");
-        }
-    }
-
-    #[test]
-    fn echoed_labels_become_their_numbers() {
-        let forms = [Form::Labels(vec!["m".into(), "oak, \"dry\"".into(), "0".into()])];
-        for (printed, expected) in [
-            (
-                "using m now\nm,y\r\n\"oak, \"\"dry\"\"\",5\r\nm,6\n0,7\nDone",
-                "using m now\nm,y\r\n1,5\r\n0,6\n2,7\nDone",
-            ),
-            ("  y  M\n  5  m\n", "  y  M\n5 0\n"),
-            ("y\n0\n", "y\n0\n"),
-        ] {
-            assert_eq!(without_labels(printed.into(), &["m".into()], &forms), expected.as_bytes());
         }
     }
 

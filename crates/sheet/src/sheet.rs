@@ -206,7 +206,9 @@ impl Sheet {
         self.gather(&self.columns(Some(names))?)
     }
 
-    fn columns(&self, names: Option<&[String]>) -> Result<Vec<usize>> {
+    /// The columns that [`select`](Self::select) reads, or without `names` those of
+    /// [`matrix`](Self::matrix).
+    pub fn columns(&self, names: Option<&[String]>) -> Result<Vec<usize>> {
         match names {
             Some(names) => names.iter().map(|name| self.column(name)).collect(),
             None if self.header.is_none()

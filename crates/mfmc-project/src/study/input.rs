@@ -111,7 +111,7 @@ impl Source {
             }
             Discrete::Empirical { file: Some(file), column, values: None, weights: None } => {
                 let path = folder.join(&file);
-                let (values, form) = measured(&path, column.as_deref())
+                let (values, form) = measured(&path, column)
                     .map_err(|problem| format!("cannot use {}: {problem}", file.display()))?;
                 return Ok(Self { input: Input::empirical(&values), form, file: Some(path) });
             }
@@ -235,15 +235,11 @@ fn listed(values: &[Value]) -> Result<(Vec<f64>, Form)> {
 }
 
 /// The numbers in a column of a file, which may end above the other columns.
-fn measured(path: &Path, column: Option<&str>) -> Result<(Vec<f64>, Form)> {
+fn measured(path: &Path, column: Option<String>) -> Result<(Vec<f64>, Form)> {
     let sheet = Sheet::open(path)?;
-    let column = match (column, &sheet.data_columns()[..]) {
-        (Some(name), _) => sheet.column(name)?,
-        (None, &[only]) => only,
-        (None, _) => {
-            let names = sheet.names().unwrap_or_default().join(", ");
-            return Err(format!("name one of its columns with `column`: {names:.300}").into());
-        }
+    let [column] = sheet.columns(column.as_ref().map(std::slice::from_ref))?[..] else {
+        let names = sheet.names().unwrap_or_default().join(", ");
+        return Err(format!("name one of its columns with `column`: {names:.300}").into());
     };
     let last = (0..sheet.row_count()).rfind(|&row| !sheet.text(row, column).is_empty());
     let rows = 0..=last.unwrap_or(0);
@@ -274,6 +270,7 @@ mod tests {
         let data = "\u{feff}Run,cars,Wind speed,gaps\r\n1,3,2.5,1\r\n2,5,4.5,\r\n3,4,,2\r\n";
         std::fs::write(folder.path().join("data.csv"), data).unwrap();
         std::fs::write(folder.path().join("bare.txt"), "0.5\n1.5\n").unwrap();
+        std::fs::write(folder.path().join("series.csv"), "0\n7.5\n8.0\n6.5\n").unwrap();
         let text = format!(
             "budget = 9\nmodel = [{{ name = 'm', command = ['m'] }}]\n[[input]]\nname = 'x'\n{}",
             keys.replace("; ", "\n")
@@ -367,6 +364,7 @@ mod tests {
             ("'empirical'; file = 'lost.csv'", 3, "cannot use lost.csv"),
             ("'empirical'; file = 'data.csv'", 3, "Wind speed"),
             ("'empirical'; file = 'data.csv'; column = 'gaps'", 3, "line 3"),
+            ("'empirical'; file = 'series.csv'", 3, "could be a header"),
             ("'empirical'; values = [1]; lower = 2", 3, "within its bounds"),
             ("'log-normal'; mean = -1; std_dev = 1", 3, "`mean` must be positive"),
             ("'log-normal'; mean = 1; log_std_dev = 1", 6, "`log_mean`"),

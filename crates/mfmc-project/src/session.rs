@@ -12,7 +12,7 @@ use crate::engine::{Cluster, Engine};
 use crate::error::some_of;
 use crate::folder::{Copies, Hasher, Named, Rules, Tree, Watch};
 use crate::form::shown;
-use crate::simulator::{Backend, Deck, Outputs, Simulator};
+use crate::simulator::{Backend, Outputs, Simulator};
 use crate::store::{Records, SeriesId};
 use crate::study::{ModelSettings, Study};
 use crate::{Change, Error, Event, Options, Result, keys};
@@ -71,16 +71,7 @@ impl Session {
         let design = keys::design(&study);
         let earlier = Earlier::load((&study, &design), out.as_deref(), records, &options)?;
         let earlier = earlier.map(|runs| (keys::earlier(&runs), runs));
-        // A cheap model may be built on that file, and is then another when the file is.
-        let is_free = |path: &&PathBuf| !study.models.iter().any(|model| model.mentions(path));
-        if let Some(path) = study.earlier_runs.as_ref().filter(is_free) {
-            study.ignore(records, path);
-        }
-        let folder = &study.folder;
-        let ignored = records.general().ignored.iter().chain(&study.file_name);
-        let ignored = ignored.chain(study.models.iter().flat_map(|model| &model.writes));
-        let ignored = ignored.chain(study.decks().flat_map(Deck::results));
-        let ignored = ignored.map(|path| folder.join(path)).collect();
+        let (folder, ignored) = (&study.folder, study.ignored(records));
         let mut rules = Rules { ignored, own_output: &options.own_output, cancel: &options.cancel };
         let known = rules.ignored.clone();
         let mut hasher = Hasher::new(folder, records.listings.values(), &options.cancel);

@@ -207,10 +207,7 @@ fn changed_files(
     let Some(then) = other.and_then(|key| records.listings.get(key)) else {
         return Vec::new();
     };
-    let writes = session.study.models.iter().flat_map(|model| &model.writes);
-    let ignored = Vec::from_iter(
-        records.general().ignored.iter().chain(writes).map(|it| session.study.folder.join(it)),
-    );
+    let ignored = session.study.ignored(records);
     let is_ignored =
         |path: &str| ignored.iter().any(|it| session.study.folder.join(path).starts_with(it));
     let changes = then.changes(&records.listings[&session.listing]);

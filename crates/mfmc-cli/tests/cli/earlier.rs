@@ -86,3 +86,14 @@ fn a_file_of_no_use_is_refused_with_the_cause() {
     folder.write("old.csv", &runs(10).replace("x,y", "x,w"));
     folder.fail("run study.toml", &["no column for the output \"y\""]);
 }
+
+#[test]
+fn the_file_is_part_of_a_model_as_soon_as_that_names_it() {
+    let folder = study("old.csv");
+    folder.write("old.csv", &runs(10));
+    folder.run();
+    folder.edit("\"4\", \"\"", "\"4\", \"old.csv\"");
+    folder.succeed("run study.toml --overspend");
+    folder.write("old.csv", &runs(20));
+    folder.fail("run study.toml", &["old.csv has changed"]);
+}

@@ -9,6 +9,7 @@ mod model;
 mod text;
 mod values;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -198,6 +199,17 @@ impl Study {
         let labels = self.forms.iter().flat_map(Form::labels);
         let labels = labels.chain(self.models.iter().map(|model| &model.name));
         Sheet::open_labelled(path, &Vec::from_iter(labels.map(String::as_str)))
+    }
+
+    /// The files and folders that are no part of any model, by their whole paths.
+    pub(crate) fn ignored(&self, records: &Records) -> BTreeSet<PathBuf> {
+        // A cheap model may be built on the earlier runs, and is then another when they are.
+        let is_free = |path: &&PathBuf| !self.models.iter().any(|model| model.mentions(path));
+        let paths = records.general().ignored.iter().chain(&self.file_name);
+        let paths = paths.chain(self.earlier_runs.iter().filter(is_free));
+        let paths = paths.chain(self.models.iter().flat_map(|model| &model.writes));
+        let paths = paths.chain(self.decks().flat_map(Deck::results));
+        paths.map(|path| self.folder.join(path)).collect()
     }
 
     /// Notes for good that a file is no part of any model.

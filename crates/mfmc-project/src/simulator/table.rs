@@ -62,10 +62,11 @@ fn outputs(sheet: &Sheet, rows: &[usize]) -> Result<Outputs> {
     if let Some(name) = names.iter().find(|&name| !seen.insert(name)) {
         return Err(sheet::Error::DuplicateColumn { name: name.clone() }.into());
     }
+    let advice = if names.len() > 1 { ", or list only the others in `outputs`" } else { "" };
     let mut values = Vec::with_capacity(rows.len() * columns.len());
     for &row in rows {
         for &column in &columns {
-            values.push(sheet.number_or_nan(row, column)?);
+            values.push(sheet.number_or_nan(row, column).map_err(|it| format!("{it}{advice}"))?);
         }
     }
     Ok(Outputs { names, values, log: String::new() })
@@ -177,6 +178,7 @@ mod tests {
             ("10,20\n1,1\n2,2\n3,3\n", "no header"),
             ("Solver\n10\n1\n2\n3\n", "4 rows for 3"),
             ("y\n1\nretrying\n3\n", "\"retrying\""),
+            ("y,status\n1,ok\n2,ok\n3,ok\n", "`outputs`"),
             ("y\n1\n3\n\n", "2 rows for 3"),
             ("x,y\n0.75,2\n0.25,3\n0.25,1\n", "too few digits"),
         ] {

@@ -159,7 +159,7 @@ fn high_fidelity_rows(
 /// Whether a file in the output folder is one that a finished study rewrites, or is yet to write.
 fn is_own(path: &Path, out: &Path) -> bool {
     let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    let real = path.canonicalize().ok().or_else(in_folder).unwrap_or_default();
+    let real = path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into());
     let Some(name) = real.strip_prefix(out).ok().and_then(Path::to_str) else { return false };
     real.metadata().map_or(name == EVALUATIONS, |it| Written::read(out).fits(name, it.len()))
 }

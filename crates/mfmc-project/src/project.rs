@@ -71,11 +71,28 @@ impl Project {
         Self::open_for(study, out.as_ref(), options, false)
     }
 
+    /// The same, but it makes no store.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if there is none, and those of [`open`](Self::open).
+    pub fn reopen(study: Study, out: impl AsRef<Path>, options: Options) -> Result<Self> {
+        if !Store::is_in(out.as_ref()) {
+            let out = out.as_ref().display();
+            return Err(Error::Invalid(format!(
+                "{out} has no store; check --out, or begin with `mfmc run` or `mfmc export`"
+            )));
+        }
+        Self::open(study, out, options)
+    }
+
     fn open_for(study: Study, out: &Path, options: Options, is_brief: bool) -> Result<Self> {
         let store =
             Store::open(&std::path::absolute(out).map_err(Error::io("find", out))?, is_brief)?;
         let out = out.canonicalize().map_err(Error::io("find", out))?;
-        Self::with_store(study, store, Some(out), options)
+        let project = Self::with_store(study, store, Some(out), options)?;
+        let (session, none) = (&project.session, vec![0; project.session.models.len()]);
+        Status::new(session, &project.store.records, &none, &none).publish(session.out.as_deref());
+        Ok(project)
     }
 
     fn with_store(
@@ -90,8 +107,6 @@ impl Project {
         let mut session = Session::new(study, out, options, &mut store.records)?;
         store.commit()?;
         let doubt = versions::choose(&mut session, &mut store.records)?;
-        let none = vec![0; session.models.len()];
-        Status::new(&session, &store.records, &none, &none).publish(session.out.as_deref());
         Ok(Self { session, store, doubt })
     }
 
@@ -155,20 +170,29 @@ impl Project {
         }
     }
 
-    /// What is done, running and pending. It runs nothing, and works while another process does.
+    /// What is done, running and pending. It runs nothing, makes no store, and works while another
+    /// process has that open.
     ///
     /// # Errors
     /// Those of [`open`](Self::open), but for a store that is in use.
     pub fn status(study: Study, out: impl AsRef<Path>, options: Options) -> Result<Status> {
-        let mut project = match Self::open_for(study, out.as_ref(), options, true) {
-            Err(error @ Error::InUse { .. }) => {
-                return Status::published(out.as_ref()).ok_or(error);
-            }
+        let (out, has_begun) = (out.as_ref(), Store::is_in(out.as_ref()));
+        let project = if has_begun {
+            Self::open_for(study, out, options, true)
+        } else {
+            let out = std::path::absolute(out).map_err(Error::io("find", out))?;
+            Self::with_store(study, Store::in_memory()?, Some(out), options)
+        };
+        let mut project = match project {
+            Err(error @ Error::InUse { .. }) => return Status::published(out).ok_or(error),
             result => result?,
         };
         let (state, round) = match project.look() {
             Ok(Reached::Results(..)) => ("finished".into(), Round::new()),
-            Ok(Reached::Round(round, _)) => ("unfinished".into(), round),
+            Ok(Reached::Round(round, _)) if has_begun => ("unfinished".into(), round),
+            Ok(Reached::Round(round, _)) => {
+                (format!("not begun: {} has no store", out.display()), round)
+            }
             Err(question @ (Error::Changed(_) | Error::OverBudget { .. })) => {
                 (format!("stopped: {question}"), Round::new())
             }

@@ -4,7 +4,7 @@ use std::io::stdout;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use mfmc_project::Imported;
+use mfmc_project::{Imported, Project, Study};
 
 use super::{Answers, StudyArgs, options, print};
 use crate::terminal::say;
@@ -40,8 +40,8 @@ pub(super) fn export(args: &ExportArgs) -> Result<()> {
 }
 
 pub(super) fn import(args: &ImportArgs) -> Result<()> {
-    let Imported { new, known, blank } =
-        args.study.with(options(), |project| project.import(&args.file, args.replace))?;
+    let project = Project::reopen(Study::open(&args.study.study)?, args.study.out(), options())?;
+    let Imported { new, known, blank } = project.import(&args.file, args.replace)?;
     print(format!(
         "Imported {new} runs; {known} were in the store already, and {blank} have no outputs yet."
     ))

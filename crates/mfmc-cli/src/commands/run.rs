@@ -54,7 +54,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 pub(super) fn report(ShowArgs { study, json }: &ShowArgs) -> Result<()> {
-    let project = Project::open(Study::open(&study.study)?, study.out(), options())?;
+    let project = Project::reopen(Study::open(&study.study)?, study.out(), options())?;
     finish(study, &project.report()?, *json)
 }
 

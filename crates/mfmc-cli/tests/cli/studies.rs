@@ -185,3 +185,15 @@ fn a_column_that_the_study_leaves_out_may_hold_text() {
     assert_eq!(results["spending"]["failures"], 0.0);
     assert_eq!(folder.run()["outputs"], results["outputs"]);
 }
+
+#[test]
+fn a_mistyped_output_folder_is_named_and_not_made() {
+    let folder = Folder::powers("", "");
+    folder.edit("budget = 60", "budget = 60\nearlier_runs = \"typo/evaluations.csv\"");
+    let status = folder.json("status study.toml --out typo");
+    assert_eq!(status["state"], "not begun: typo has no store");
+    assert!(number(&status["models"][0]["pending"]) > 0.0, "{status}");
+    folder.fail("report study.toml --out typo", &["typo has no store"]);
+    folder.fail("import study.toml runs.csv --out typo", &["typo has no store"]);
+    assert!(!folder.path("typo").exists());
+}

@@ -15,7 +15,7 @@ const FILE_NAME: &str = "store.status";
 /// What is done, running and pending, and what it has cost.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Status {
-    /// `running`, `finished`, `unfinished`, or `stopped: ` and the question that stops it.
+    /// `running`, `finished`, `unfinished`, or `not begun: ` or `stopped: ` and the reason.
     pub state: String,
     /// The runs of each model.
     pub models: Vec<ModelStatus>,

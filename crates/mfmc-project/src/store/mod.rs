@@ -75,6 +75,10 @@ impl Store {
         Ok(store)
     }
 
+    pub(crate) fn is_in(folder: &Path) -> bool {
+        folder.join(FILE_NAME).exists()
+    }
+
     /// A store that is in no file.
     pub(crate) fn in_memory() -> Result<Self> {
         let path = PathBuf::from(":memory:");

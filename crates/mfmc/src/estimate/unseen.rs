@@ -6,6 +6,7 @@ use super::samples::Samples;
 use crate::covariance::{Covariance, is_usable};
 use crate::points::Design;
 use crate::statistics::{Columns, Tail, View};
+use crate::surrogate::ROUGH;
 
 /// The error of a diverged run's stand-in, in standard deviations. Models diverge in the tails.
 const STAND_IN_ERROR: f64 = 3.0;
@@ -18,9 +19,6 @@ const MARGIN: f64 = 2.0;
 
 /// The part of the variance below which a difference between models or fits is rounding.
 const SAME: f64 = 1e-11;
-/// The most that polynomials leave of a smooth difference, however little they make of the models.
-const SMOOTH: f64 = 0.1;
-
 /// The largest unseen error of a rough model, in standard deviations of those seen.
 const LARGEST_ERROR: f64 = 5.0;
 /// A gap between values is a jump in any case if its width, times the values beyond it, is so many
@@ -98,7 +96,9 @@ impl<'a> Output<'a> {
         let mut as_leader = if is_scrambled { steps.clone() } else { Vec::new() };
         let mut as_regressor = steps;
         if model == 0 {
-            as_leader.extend((1..covariance.models()).flat_map(|cheap| self.at_outliers(cheap)));
+            as_leader.extend(
+                (1..covariance.models()).flat_map(|cheap| self.at_outliers(cheap, std_dev)),
+            );
             as_leader.extend(self.samples.misses.iter().map(|of_probe| of_probe[self.index]));
         } else {
             let size = STAND_IN_ERROR * covariance.variance(model).sqrt();
@@ -129,7 +129,7 @@ impl<'a> Output<'a> {
         let missed = seen / covariance.variance(model);
         // A jump that the models share shows in the high-fidelity model's fit too.
         let shared = missed.min(self.fitted(0).2 / covariance.variance(0));
-        let is_rough = least.min(missed) > SAME && roughness > shared.min(SMOOTH);
+        let is_rough = least.min(missed) > SAME && roughness > shared.min(ROUGH);
         is_rough.then(|| LARGEST_ERROR * if model == 0 { least } else { unexplained(model) }.sqrt())
     }
 
@@ -140,10 +140,21 @@ impl<'a> Output<'a> {
     }
 
     /// What the high-fidelity model does, or might do, where a cheap one is out of range.
-    fn at_outliers(&self, cheap: usize) -> Vec<Jump> {
+    fn at_outliers(&self, cheap: usize, std_dev: f64) -> Vec<Jump> {
         let (verdict, output) = (&self.samples.verdicts[cheap], self.index);
         let (outliers, median) = (&verdict.outliers, self.samples.guards[0].medians[output]);
         let nearest = outliers.nearest.as_ref().map_or(1.0, |suspect| suspect.ratio);
+        // An ordinary value there is explained by the models beside it that never diverge.
+        let unexplained = |(part, _): (&Part, usize)| {
+            let others = part.series.models[1..].iter().copied();
+            let sound = others.filter(|&it| it != cheap && self.samples.failures(it) == 0);
+            self.samples.kinship.unexplained(0, sound)
+        };
+        let (ordinary, left) =
+            (LARGEST_ERROR * std_dev, self.having(0).map(unexplained).fold(0.0, f64::max));
+        let missed = |distance: f64| {
+            if distance < ordinary { distance.min(ordinary * left.sqrt()) } else { distance }
+        };
         let mut jumps = Vec::new();
         for check in &verdict.checked {
             let value = check.high_fidelity.as_ref().map(|row| row[output]);
@@ -154,8 +165,8 @@ impl<'a> Output<'a> {
                 true if verdict.is_trusted => {
                     self.rare(cheap, distance * (nearest - 1.0) / check.ratio, outliers.far_out)
                 }
-                true => self.rare(cheap, distance, outliers.far_out),
-                false => self.rare(cheap, distance, outliers.diverged),
+                true => self.rare(cheap, missed(distance), outliers.far_out),
+                false => self.rare(cheap, missed(distance), outliers.diverged),
             });
         }
         // Far-out values that nothing has checked may be true, unless the model is known to diverge.

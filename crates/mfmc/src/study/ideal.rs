@@ -1,11 +1,15 @@
 //! The groups that a study would choose afresh, for the models' own covariance.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use super::job::Job;
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::plan::{Forecast, Goal, Method, Paid, Plan, Planner};
 
 /// The cost that a target is taken to allow when groups are chosen, in that spent so far.
 const HORIZON: f64 = 64.0;
+/// The part of the error that further models must promise to leave at most: half the variance.
+const PAYS: f64 = FRAC_1_SQRT_2;
 
 fn groups(plan: &Plan) -> Vec<ModelSet> {
     plan.groups.iter().map(|group| ModelSet::of(&group.models)).collect()
@@ -21,37 +25,43 @@ impl Job<'_> {
         }
         let budget = self.goal.budget().unwrap_or(HORIZON * self.spent());
         let (study, known) = (self.study, forecast.known_means);
-        let plan = |method: Method, known: ModelSet| {
-            let planner = Planner { method, paid: Paid::default(), ..study.planner.clone() };
+        let plan = |method: Method, models: ModelSet, known: ModelSet| {
+            let models = Some(models.iter().collect());
+            let planner =
+                Planner { method, models, paid: Paid::default(), ..study.planner.clone() };
             let known = Vec::from_iter(known.iter());
             planner.plan_with_known_means(&forecast.raw, costs, &known, Goal::Budget(budget)).ok()
         };
-        let Some(best) = plan(study.planner.method, known) else { return Vec::new() };
+        let all = self.samples.pilot.piloted();
+        let Some(best) = plan(study.planner.method, all, known) else { return Vec::new() };
         self.left_out.clone_from(&best.left_out);
         if matches!(best.method, Method::Mfmc | Method::Mlmc) {
             self.begin_chain(&best, budget);
-        } else if best.method == Method::Mc && rules.uses_surrogates && self.rounds == 0 {
-            // Surrogates make the cheap models' means cheaper than their covariance shows. So those
-            // that would help with known means are tried, if they pay by the rule for two models.
-            let cheap = self.samples.pilot.piloted().without(ModelSet::HIGH_FIDELITY);
-            if let Some(helped) = plan(study.planner.method, cheap) {
-                let group = ModelSet::union(&groups(&helped));
-                let cheap = group.without(ModelSet::HIGH_FIDELITY);
-                let cost: f64 = cheap.iter().map(|model| costs[model] / costs[0]).sum();
-                if !cheap.is_empty() && (helped.variance / best.variance).sqrt() + cost.sqrt() < 1.0
-                {
-                    return vec![vec![group, cheap]];
-                }
-            }
-        } else if best.method == Method::Auto
-            && rules.sampling == Sampling::Sobol
-            && known.is_empty()
-        {
-            // Scrambled points gain most in few, large groups, which a nested chain has.
-            let chain = plan(Method::Mfmc, known).filter(|chain| chain.method == Method::Mfmc);
-            return chain.iter().chain([&best]).map(groups).collect();
+            return vec![groups(&best)];
         }
-        vec![groups(&best)]
+        // Surrogates make the cheap models' means cheaper than their covariance shows. So models that
+        // would help with known means are tried, if they pay by the rule for two models. Two coarse
+        // grids often help only together.
+        let cheap = |set: ModelSet| set.without(ModelSet::HIGH_FIDELITY);
+        let used = ModelSet::union(&groups(&best));
+        if rules.uses_surrogates
+            && self.rounds == 0
+            && used != all
+            && let [Some(usual), Some(helped)] =
+                [used, all].map(|set| plan(study.planner.method, set, cheap(set)))
+        {
+            let group = ModelSet::union(&groups(&helped));
+            let cost: f64 = cheap(group).iter().map(|model| costs[model] / costs[0]).sum();
+            let error = (helped.variance / usual.variance).sqrt() + cost.sqrt();
+            if !group.without(used).is_empty() && error < PAYS {
+                return vec![vec![group, cheap(group)]];
+            }
+        }
+        // Scrambled points gain most in few, large groups, which a nested chain has.
+        let may_chain =
+            best.method == Method::Auto && rules.sampling == Sampling::Sobol && known.is_empty();
+        let chain = may_chain.then(|| plan(Method::Mfmc, all, known)).flatten();
+        chain.iter().filter(|it| it.method == Method::Mfmc).chain([&best]).map(groups).collect()
     }
 
     /// A chain has no place for other samples, so the pilot must be a small loss or its first group.

@@ -17,6 +17,8 @@ pub(crate) const MAX_INPUTS: usize = 1000;
 const VOTERS: usize = 8;
 /// The samples below which further searches are quick, and often find more.
 const FEW_SAMPLES: usize = 160;
+/// The part of a difference between models that polynomials leave if it is rough.
+pub(crate) const ROUGH: f64 = 0.1;
 
 /// The part of the variance that a fit must miss for its values beyond the samples to be all in doubt.
 const POOR_FIT: f64 = 1e-3;
@@ -139,11 +141,15 @@ impl Basis {
             is_orthonormal: self.independent,
             inflation: 0.0,
         };
-        // On few samples, a sum of regressors can pass for some terms, and hide them from a greedy
-        // search. So it starts again beside the first regressor alone, and with none.
-
-        let again = [2, 1].into_iter().filter(|_| width > 2 && n < FEW_SAMPLES);
-        let searches = [width].into_iter().chain(again).map(|width| search(width).run());
-        searches.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search").1
+        // Regressors can hide terms from a greedy search. On few samples a sum of several passes for
+        // some, and one with rough errors hides that the model itself is smooth.
+        let first = search(width).run();
+        let has_few = width > 2 && n < FEW_SAMPLES;
+        let is_rough = width > 1 && n >= FEW_SAMPLES && first.left > ROUGH;
+        let fewer = has_few.then_some(2).into_iter().chain((has_few || is_rough).then_some(1));
+        let all = [first].into_iter().chain(fewer.map(|width| search(width).run()));
+        all.min_by(|a, b| a.criterion.total_cmp(&b.criterion))
+            .expect("there is a search")
+            .regression
     }
 }

@@ -13,7 +13,7 @@ mod standalone;
 mod table;
 mod term;
 
-pub(crate) use basis::{Basis, Fit, MAX_INPUTS};
+pub(crate) use basis::{Basis, Fit, MAX_INPUTS, ROUGH};
 pub(crate) use expansion::Expansion;
 pub(crate) use kernel::Kernel;
 pub use standalone::Surrogate;

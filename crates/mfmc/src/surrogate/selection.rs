@@ -39,6 +39,14 @@ pub(super) struct Search<'a> {
     pub(super) inflation: f64,
 }
 
+/// The terms that a search has chosen.
+pub(super) struct Selection {
+    pub(super) regression: Regression,
+    pub(super) criterion: f64,
+    /// The error to expect with them, over that with the regressors alone.
+    pub(super) left: f64,
+}
+
 impl Search<'_> {
     /// Each round screens a pool of terms by their correlation with the errors, and chooses among
     /// the best by what is new in them. The neighbours of a chosen term join the pool.
@@ -46,9 +54,7 @@ impl Search<'_> {
     /// The criterion is n ln of the error to expect on new samples, RSS (n + I) / (n − p)², where I is
     /// the summed inflation (Chapelle, Vapnik and Bengio 2002). To that each term adds 2 ln m if it is
     /// one of m as simple: the largest t² among m useless terms (Foster and George 1994).
-    ///
-    /// With the regression comes its criterion.
-    pub(super) fn run(mut self) -> (f64, Regression) {
+    pub(super) fn run(mut self) -> Selection {
         let (n, inputs) = (self.residuals.len() / self.variances.len(), self.families.len());
         let mut regression = Regression::new(n);
         let mut errors = vec![0.0; self.residuals.len() / self.width];
@@ -63,6 +69,7 @@ impl Search<'_> {
         let mut pool = self.first_terms();
         let mut seen: HashSet<Term> = pool.iter().cloned().collect();
         let (mut best, mut best_count, mut penalty, mut idle) = (fit(squares, 1, 0.0), 1, 0.0, 0);
+        let start = best;
         let (most_terms, enough) = (self.most_terms, self.tolerance.max(ROUNDING) * first);
         let goes_on = move |squares: f64, terms: usize| squares > enough && terms < most_terms;
         while idle < PATIENCE && !pool.is_empty() && goes_on(squares, regression.terms.len()) {
@@ -97,7 +104,7 @@ impl Search<'_> {
             }
         }
         regression.truncate(best_count);
-        (best, regression)
+        Selection { regression, criterion: best, left: ((best - start) / n as f64).exp() }
     }
 
     /// Writes each output's errors in its own standard deviations, and returns their sum of squares.

@@ -72,9 +72,10 @@ impl<'a> Output<'a> {
         let all = self.having(model).flat_map(|(p, m)| p.runs[m].at(self.index, Design::A));
         let gaps = || find(&Vec::from_iter(all.copied()), None);
         let std_dev = covariance.variance(model).sqrt();
+        let rough = self.rough_difference(model, covariance, seen);
         let steps = if values.is_empty() {
             gaps()
-        } else if let Some(most) = self.rough_difference(model, covariance, seen) {
+        } else if let Some(most) = rough {
             let capped = |step: Jump| Jump { size: step.size.min(most * std_dev), ..step };
             let is_plain = |gap: &Jump| {
                 0.5 * gap.probability * values.len() as f64 * gap.size > PLAIN_GAP * std_dev
@@ -95,6 +96,13 @@ impl<'a> Output<'a> {
         let is_scrambled = self.having(model).any(|(part, _)| part.series.is_scrambled());
         let mut as_leader = if is_scrambled { steps.clone() } else { Vec::new() };
         let mut as_regressor = steps;
+        if rough.is_none() {
+            // A fit that passes through the middle of a jump shows half of it on each side.
+            let misses = || values.iter().zip(&fits).map(|(value, fit)| value - fit);
+            let range = misses().fold(0.0, f64::max) - misses().fold(0.0, f64::min);
+            as_regressor.iter_mut().for_each(|it| it.size = range.clamp(it.size, 2.0 * it.size));
+        }
+
         if model == 0 {
             as_leader.extend(
                 (1..covariance.models()).flat_map(|cheap| self.at_outliers(cheap, std_dev)),

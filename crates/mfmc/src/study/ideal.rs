@@ -43,7 +43,8 @@ impl Job<'_> {
         // would help with known means are tried, if they pay by the rule for two models. Two coarse
         // grids often help only together.
         let cheap = |set: ModelSet| set.without(ModelSet::HIGH_FIDELITY);
-        let used = ModelSet::union(&groups(&best));
+        let sampled = groups(&best).into_iter().filter(|group| !group.contains(0));
+        let used = ModelSet::union(&Vec::from_iter(sampled.chain([ModelSet::HIGH_FIDELITY])));
         if rules.uses_surrogates
             && self.rounds == 0
             && used != all

@@ -22,11 +22,9 @@ const LEARNING_GROWTH: f64 = 3.0;
 /// The same for the first cheap groups, as nothing shows yet how fast their errors fall.
 const EXPLORING_GROWTH: f64 = 2.0;
 
-/// The part of the way that such a round goes as a forecast from a few dozen events can be twice too
-/// high. A rest that adds at most the second part to the cost is taken at once.
+/// The part of the way that such a round goes if the rest would more than double the cost. A forecast
+/// from a few dozen events can be twice too high.
 const APPROACH: f64 = 0.5;
-const LAST_STEP: f64 = 1.0 / 3.0;
-
 /// The part of a target error that a round aims at, so that it is mostly the last.
 const AIM: f64 = 0.95;
 
@@ -158,7 +156,7 @@ impl Job<'_> {
         };
         let (spent, extra) = (self.spent(), allocation.extra_cost(&whole));
         let most = if self.study.revise {
-            (APPROACH * extra).clamp(LAST_STEP * spent, (growth - 1.0) * spent)
+            (APPROACH * extra).clamp(spent, (growth - 1.0) * spent)
         } else {
             f64::INFINITY
         };

@@ -39,11 +39,22 @@ impl Job<'_> {
             self.begin_chain(&best, budget);
             return vec![groups(&best)];
         }
+        // Scrambled points gain most in few, large groups, which a nested chain has.
+        let may_chain =
+            best.method == Method::Auto && rules.sampling == Sampling::Sobol && known.is_empty();
+        let chain = may_chain.then(|| plan(Method::Mfmc, all, known)).flatten();
+        let lists: Vec<_> = chain
+            .iter()
+            .filter(|it| it.method == Method::Mfmc)
+            .chain([&best])
+            .map(groups)
+            .collect();
+
         // Surrogates make the cheap models' means cheaper than their covariance shows. So models that
         // would help with known means are tried, if they pay by the rule for two models. Two coarse
         // grids often help only together.
         let cheap = |set: ModelSet| set.without(ModelSet::HIGH_FIDELITY);
-        let sampled = groups(&best).into_iter().filter(|group| !group.contains(0));
+        let sampled = lists[0].iter().copied().filter(|group| !group.contains(0));
         let used = ModelSet::union(&Vec::from_iter(sampled.chain([ModelSet::HIGH_FIDELITY])));
         if rules.uses_surrogates
             && self.rounds == 0
@@ -58,11 +69,7 @@ impl Job<'_> {
                 return vec![vec![group, cheap(group)]];
             }
         }
-        // Scrambled points gain most in few, large groups, which a nested chain has.
-        let may_chain =
-            best.method == Method::Auto && rules.sampling == Sampling::Sobol && known.is_empty();
-        let chain = may_chain.then(|| plan(Method::Mfmc, all, known)).flatten();
-        chain.iter().filter(|it| it.method == Method::Mfmc).chain([&best]).map(groups).collect()
+        lists
     }
 
     /// A chain has no place for other samples, so the pilot must be a small loss or its first group.

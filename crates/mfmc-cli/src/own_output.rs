@@ -26,43 +26,70 @@ mod tee {
     use std::fs::{self, Metadata};
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
     use std::path::{Path, PathBuf};
-    use std::time::Duration;
+    use std::time::{Duration, Instant};
 
-    /// A shell starts `tee` just after this process. It is looked for so often, a pause apart.
-    const LOOKS: usize = 20;
     const PAUSE: Duration = Duration::from_millis(2);
+    /// A shell that holds the pipe and computes for this long is not about to start `tee`.
+    const PATIENCE: Duration = Duration::from_secs(10);
 
-    pub(super) fn files(streams: &[Metadata]) -> Vec<Metadata> {
-        let is_own = |other: Metadata| {
-            streams.iter().any(|it| (it.dev(), it.ino()) == (other.dev(), other.ino()))
-        };
-        let parent = PathBuf::from(format!("/proc/{}", std::os::unix::process::parent_id()));
-        let looks = if name(&parent).ends_with("sh\n") { LOOKS } else { 1 };
-        for look in (0..looks).filter(|_| streams.iter().any(|it| it.file_type().is_fifo())) {
-            if look > 0 {
-                std::thread::sleep(PAUSE);
-            }
-            let is_tee = |process: &PathBuf| {
-                fs::metadata(process.join("fd/0")).is_ok_and(is_own) && name(process) == "tee\n"
-            };
-            let open =
-                entries(Path::new("/proc")).filter(is_tee).flat_map(|it| entries(&it.join("fd")));
-            // Its own standard streams and libraries aside, it has only its copies open.
-            let is_copy = |link: &PathBuf| {
-                fs::symlink_metadata(link).is_ok_and(|it| it.mode() & 0o200 != 0)
-                    && !link.ends_with("1")
-                    && !link.ends_with("2")
-            };
-            let files = Vec::from_iter(open.filter(is_copy).filter_map(|it| fs::metadata(it).ok()));
-            if !files.is_empty() {
-                return files;
-            }
-        }
-        Vec::new()
+    /// A shell or a `tee` that has the other end of one of our pipes.
+    #[derive(PartialEq)]
+    struct Reader {
+        process: PathBuf,
+        is_tee: bool,
+        is_busy: bool,
     }
 
-    fn name(process: &Path) -> String {
-        fs::read_to_string(process.join("comm")).unwrap_or_default()
+    pub(super) fn files(streams: &[Metadata]) -> Vec<Metadata> {
+        let pipes = Vec::from_iter(streams.iter().filter(|it| it.file_type().is_fifo()));
+        if pipes.is_empty() {
+            return Vec::new();
+        }
+        let tees = settled_readers(&pipes).into_iter().filter(|it| it.is_tee);
+        let open = tees.flat_map(|it| entries(&it.process.join("fd")));
+        // Its own standard streams and libraries aside, it has only its copies open.
+        let is_copy =
+            |link: &PathBuf| allows(link, 0o200) && !link.ends_with("1") && !link.ends_with("2");
+        open.filter(is_copy).filter_map(|it| fs::metadata(it).ok()).collect()
+    }
+
+    /// A shell starts `tee` just after this process. From the shell's fork until `tee` has opened
+    /// its files and waits for input, some reader is busy. One look could miss the pipe as it changes
+    /// hands, so two must agree.
+    fn settled_readers(pipes: &[&Metadata]) -> Vec<Reader> {
+        let look =
+            || Vec::from_iter(entries(Path::new("/proc")).filter_map(|it| reader(it, pipes)));
+        let (start, mut earlier) = (Instant::now(), look());
+        loop {
+            let now = look();
+            if (now == earlier && now.iter().all(|it| !it.is_busy)) || start.elapsed() > PATIENCE {
+                return now;
+            }
+            std::thread::sleep(PAUSE);
+            earlier = now;
+        }
+    }
+
+    fn reader(process: PathBuf, pipes: &[&Metadata]) -> Option<Reader> {
+        // A shell that runs a script has the script's name.
+        let program = fs::read_link(process.join("exe")).ok()?;
+        let status = fs::read_to_string(process.join("status")).ok()?;
+        let is_tee = program.ends_with("tee") || status.starts_with("Name:\ttee\n");
+        let is_ours = |link: PathBuf| {
+            let is_pipe = |it: Metadata| {
+                pipes.iter().any(|own| (own.dev(), own.ino()) == (it.dev(), it.ino()))
+            };
+            allows(&link, 0o400) && fs::metadata(link).is_ok_and(is_pipe)
+        };
+        let is_reader = (is_tee || program.to_string_lossy().ends_with("sh"))
+            && entries(&process.join("fd")).any(is_ours);
+        let is_busy = ["\nState:\tR", "\nState:\tD"].iter().any(|it| status.contains(it));
+        is_reader.then_some(Reader { process, is_tee, is_busy })
+    }
+
+    /// The mode of a descriptor's link says whether it is open for reading or for writing.
+    fn allows(link: &Path, mode: u32) -> bool {
+        fs::symlink_metadata(link).is_ok_and(|it| it.mode() & mode != 0)
     }
 
     fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -261,6 +261,12 @@ fn a_model_that_reads_what_its_earlier_runs_left_is_noticed() {
 fn output_that_passes_through_tee_is_no_change() {
     let folder = Folder::powers("", "");
     folder.shell("for run in 1 2; do $MFMC run study.toml 2>&1 | tee said.txt; grep 'The report' said.txt; done");
+    // As on a loaded machine, it is long before `tee` starts.
+    let late = "{ n=0; while [ $n -lt 100000 ]; do n=$((n + 1)); done; tee late.txt; }";
+    folder.shell(&format!(
+        "touch late.txt; for run in 1 2; do $MFMC run study.toml --out late 2>&1 | {late}; \
+         grep 'The report' late.txt; done"
+    ));
     folder.run();
 }
 

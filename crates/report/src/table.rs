@@ -80,8 +80,12 @@ impl Table {
 
     pub(crate) fn html(&self) -> String {
         let numeric = self.numeric_columns();
+        // A blank column would take room that a phone lacks.
+        let is_used = |column: usize| self.lines().any(|row| !row[column].shown().is_empty());
+        let used = Vec::from_iter((0..self.header.len()).map(is_used));
         let line = |tag: &str, cells: &[Cell]| {
-            let cells = cells.iter().zip(&numeric).map(|(cell, &is_numeric)| {
+            let cells = cells.iter().zip(&numeric).zip(&used).filter(|(_, is_used)| **is_used);
+            let cells = cells.map(|((cell, &is_numeric), _)| {
                 let class = match cell {
                     Cell::Text(text) if text.len() > SENTENCE => " class=\"sentence\"",
                     _ if is_numeric => " class=\"number\"",

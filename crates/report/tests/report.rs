@@ -49,6 +49,13 @@ fn a_table_has_three_forms() {
 }
 
 #[test]
+fn a_page_leaves_out_a_blank_column() {
+    let mut table = Table::new(["", "Named", ""]);
+    table.row(["filled".into()]);
+    assert_eq!(Page::new("").table(&table, "").html().matches("<td").count(), 2);
+}
+
+#[test]
 fn text_stays_text_in_a_page() {
     let mut table = Table::new([HOSTILE]);
     table.row([HOSTILE.into()]).row([Cell::Verdict(Tone::Bad, HOSTILE.into())]);

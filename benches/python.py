@@ -53,11 +53,12 @@ def reduced_models(rust: subprocess.Popen[str], folder: Path) -> bool:
         np.load(folder / f"{name}.npy") for name in ("snapshots", "initial", "parameters", "inputs")
     )
     model, is_met = mfmc.rom.OperatorInference.load(folder / "model"), True
-    predict = partial(model.predict, initial, [0, 5], parameters=parameters, inputs=inputs)
+    predict = partial(model.predict, initial, parameters=parameters, inputs=inputs)
     for label, task, work in [
         ("POD, by columns", "pod 20", partial(mfmc.rom.Pod.fit, snapshots.copy("F"), 20)),
-        ("POD, by rows", "pod 20", partial(mfmc.rom.Pod.fit, snapshots.copy("C"), 20)),
-        ("prediction", "predict 5", predict),
+        ("POD, by rows", "pod-by-rows 20", partial(mfmc.rom.Pod.fit, snapshots.copy("C"), 20)),
+        ("prediction, at the end", "predict 1", partial(predict, [0, 5])),
+        ("prediction, at 201 times", "predict 200", partial(predict, 5 * np.arange(201) / 200)),
     ]:
         theirs, ours = race(rust, task, work)
         print(f"{label}: {1e3 * ours:.1f} ms, {ours / theirs:.2f} times Rust's")

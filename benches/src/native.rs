@@ -17,6 +17,7 @@ fn main() -> Result<()> {
         let (x, centre) = (row as f64 / 20_000.0, column as f64 / 500.0);
         1.0 / (1.0 + (10.0 * (x - centre)).powi(2))
     });
+    let transposed = snapshots.transpose().to_owned();
     let problem = QuadraticProblem::new(20, false, 1000);
     write_npy(folder.join("snapshots.npy"), snapshots.as_ref())?;
     write_npy(folder.join("initial.npy"), problem.initial.as_ref())?;
@@ -32,8 +33,13 @@ fn main() -> Result<()> {
             Some(("pod", rank)) => {
                 black_box(Pod::fit(snapshots.as_ref(), Rank::Exactly(rank.parse()?))?);
             }
-            Some(("predict", end)) => {
-                black_box(problem.model.predict(&problem.batch(), &[0.0, end.parse()?])?);
+            Some(("pod-by-rows", rank)) => {
+                black_box(Pod::fit(transposed.transpose(), Rank::Exactly(rank.parse()?))?);
+            }
+            Some(("predict", steps)) => {
+                let steps: u32 = steps.parse()?;
+                let times = (0..=steps).map(|step| 5.0 * f64::from(step) / f64::from(steps));
+                black_box(problem.model.predict(&problem.batch(), &Vec::from_iter(times))?);
             }
             Some((sampling @ ("sobol" | "random"), samples)) => {
                 let sampling = if sampling == "sobol" { Sampling::Sobol } else { Sampling::Random };

@@ -22,7 +22,7 @@ pub(crate) fn optional<'a>(array: &'a Option<Matrix<'_>>) -> PyResult<Option<Mat
 }
 
 /// Appends a matrix's values, column by column.
-pub(crate) fn append<T: Copy>(values: &mut Vec<T>, matrix: MatRef<'_, T>) {
+fn append<T: Copy>(values: &mut Vec<T>, matrix: MatRef<'_, T>) {
     for column in matrix.col_iter() {
         match column.try_as_col_major() {
             Some(column) => values.extend_from_slice(column.as_slice()),

@@ -10,7 +10,7 @@ use rom::Save;
 use rom::opinf::{Batch, Block, Inference, Model, Regularisation, Stencil, Term, Trajectory};
 
 use super::attempt;
-use crate::arrays::{Matrix, Owned, append, optional, owned, view};
+use crate::arrays::{Matrix, Owned, optional, owned, view};
 use crate::errors::{invalid, of_rom};
 
 const TERMS: [(&str, Term); 6] = [
@@ -202,8 +202,7 @@ saved_methods!(Inferred {
         let prediction = attempt(py, || predict(&self.0, &batch, times));
         let prediction = raised.into_inner().map_or(prediction, Err)?;
         let shape = (view(&samples.initial)?.ncols(), times.len(), self.0.rank());
-        let mut values = Vec::with_capacity(shape.0 * shape.1 * shape.2);
-        (0..).map_while(|sample| prediction.states(sample)).for_each(|it| append(&mut values, it));
+        let values = prediction.into_states();
         Ok(Array3::from_shape_vec(shape, values).expect("the sizes agree").into_pyarray(py))
     }
 });

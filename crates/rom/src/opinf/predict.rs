@@ -40,6 +40,11 @@ impl Prediction {
         Some(MatRef::from_column_major_slice(states, self.rank, self.times))
     }
 
+    /// All the states, without a copy: sample by sample, and within that time by time.
+    pub fn into_states(self) -> Vec<f64> {
+        self.states
+    }
+
     /// The states at the last time, with a column for each sample.
     pub fn final_states(&self) -> MatRef<'_, f64> {
         let length = self.rank * self.times;

@@ -82,6 +82,7 @@ impl Earlier {
             options
                 .send(Event::Warning(format!("{}: {problem}, and are left out", path.display())));
         }
+        let inputs = study.scores(inputs, &sheet, &rows);
         let numbers = |column: usize| {
             let number =
                 |&row| Ok(Some(sheet.number_or_nan(row, column)?).filter(|it| it.is_finite()));

@@ -37,6 +37,7 @@ mod study;
 #[cfg(test)]
 mod testing;
 mod timing;
+mod transform;
 mod versions;
 
 pub use account::Spending;
@@ -52,3 +53,4 @@ pub use output::{
 pub use project::{Findings, Project};
 pub use simulator::{Function, Returned};
 pub use study::Study;
+pub use transform::Transform;

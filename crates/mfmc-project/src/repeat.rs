@@ -116,7 +116,8 @@ pub(crate) fn check(
         let cause = match are_fresh {
             true => {
                 "Its runs depend on each other: perhaps they read a file that an earlier run left, \
-                 or share one outside their own folders, which --jobs 1 avoids"
+                 or mix the rows of a batch, or share a file outside their own folders, which \
+                 --jobs 1 avoids"
             }
             false => "Something that it uses has changed",
         };

@@ -199,7 +199,7 @@ impl Session {
 
     /// The inputs of a sample, for a message.
     pub(crate) fn describe(&self, stream: Stream, sample: u64) -> Result<String> {
-        let row = self.draw(stream, sample..sample + 1)?;
+        let row = self.study.values(self.draw(stream, sample..sample + 1)?);
         let inputs = self.study.input_names.iter().zip(shown(&self.study.forms, &row));
         Ok(Vec::from_iter(inputs.map(|(name, value)| format!("{name} = {value}"))).join(", "))
     }

@@ -20,16 +20,27 @@ const SPELLINGS: [(&str, &str); 6] = [
     ("--keep-runs", "keep_runs=True"),
     ("--overspend", "overspend=True"),
     ("--out", "`out`"),
-    ("--jobs ", "jobs="),
+    ("--jobs 1", "jobs=1"),
 ];
 
 /// A message of the command's, for someone who calls a function.
 pub(crate) fn respell(message: &str) -> String {
-    SPELLINGS.iter().fold(message.into(), |text, (option, argument)| text.replace(option, argument))
+    SPELLINGS.iter().fold(message.into(), |text: String, &(option, argument)| {
+        let mut parts = text.split(option);
+        let start = parts.next().unwrap_or_default().to_owned();
+        parts.fold(start, |done, rest| {
+            let is_longer = rest.starts_with(|next: char| next.is_alphanumeric() || next == '-');
+            done + (if is_longer { option } else { argument }) + rest
+        })
+    })
 }
 
 pub(crate) fn of_study(error: Error) -> PyErr {
-    let message = respell(&error.to_string());
+    let message = match error {
+        // It may quote a simulator, which has options of its own.
+        Error::Model { .. } => error.to_string(),
+        _ => respell(&error.to_string()),
+    };
     match error {
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),
         Error::Changed(change) => python::ChangedError::new_err((message, change.models)),

@@ -3,7 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `study` | Runs a study beside the calling thread, which serves it |
-//! | `function` | A Python function as a model |
+//! | `function`, `transform` | A Python function as a model, and a SciPy distribution as an input |
 //! | `values`, `arrays`, `errors` | Carry settings, matrices and errors across |
 //! | `threads` | Thread pools that survive a fork and a model that calls back in |
 //! | `rom`, `solvers` | Reduced models, and the built-in solvers |
@@ -15,6 +15,7 @@ mod rom;
 mod solvers;
 mod study;
 mod threads;
+mod transform;
 mod values;
 
 use std::ffi::OsString;

@@ -14,6 +14,7 @@ use pyo3::types::PyDict;
 use report::number;
 
 use crate::function::{Callable, Message, PythonFunction};
+use crate::transform::PythonTransform;
 use crate::{errors, threads, values};
 
 /// How long Ctrl-C may go unnoticed while no model runs on the calling thread.
@@ -44,17 +45,23 @@ struct Controls<'py> {
 type Described = (String, Py<PyAny>, String, Vec<PathBuf>, bool);
 
 /// Runs the study with these `keys`, whose models are `functions` where those are not `None`.
+/// The `transforms` come with the columns of their inputs.
 #[pyfunction]
 fn estimate(
     keys: &Bound<'_, PyDict>,
     functions: Vec<Option<Described>>,
+    transforms: Vec<(usize, PythonTransform)>,
     controls: Controls<'_>,
 ) -> PyResult<Finished> {
     let mut host = Host::new(controls);
     let functions = functions.into_iter().map(|it| Some(host.function(it?)));
     let functions = Vec::from_iter(functions);
     let study = Study::from_values(&values::table(keys, 0)?, &functions, ".");
-    host.serve(study.map_err(errors::of_study)?)
+    let mut study = study.map_err(errors::of_study)?;
+    for (input, transform) in transforms {
+        study.transform(input, Arc::new(transform));
+    }
+    host.serve(study)
 }
 
 /// Runs a study file.
@@ -105,7 +112,7 @@ impl<'py> Host<'py> {
             overspend: controls.overspend,
             cancel: self.cancel.clone(),
             events: Some(Arc::new(move |event| drop(sender.send(Message::Event(event))))),
-            own_output: mfmc_cli::own_output(),
+            own_output: controls.out.as_ref().map_or_else(Vec::new, |_| mfmc_cli::own_output()),
             task_command: Some(controls.task_command.clone()),
         }
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 import mfmc
 import numpy as np
+import pandas
 import pytest
 from scipy import stats
 
@@ -89,12 +90,42 @@ def test_columns_are_in_order_with_counts_constants_and_seeds() -> None:
     assert (seed == seed.round()).all() and seed.min() >= 1
 
 
-def test_an_input_that_scipy_computes_takes_part_in_groups_and_says_what_is_shown() -> None:
+def test_an_input_that_scipy_computes_takes_part_in_groups() -> None:
     inputs = {"a": stats.logistic(), "b": stats.norm(0, np.pi / np.sqrt(3))}
     model = mfmc.Model(lambda z: z.sum(axis=1), 1, vectorized=True)
     results = mfmc.estimate([model], inputs, budget=3000, statistics=[{"sobol_groups": [["a"]]}])
-    main = results.outputs[0].sobol["a (normal score)"].main
+    main = results.outputs[0].sobol["a"].main
     assert main.estimate == pytest.approx(0.5, abs=0.02)
+
+
+def test_an_input_that_scipy_computes_is_shown_and_read_by_its_value() -> None:
+    inputs = {"a": stats.t(9, loc=5000), "n": stats.geom(1e-4)}
+
+    def study(**settings: Any) -> mfmc.Results:
+        model = mfmc.Model(lambda z: np.sin(z[:, 0]) + z[:, 1], 1, vectorized=True)
+        return mfmc.estimate([model], inputs, budget=40, **settings)
+
+    results = study(out="out")
+    assert results.data["inputs"][0] == {"name": "a", "distribution": "SciPy: t(9, loc=5000)"}
+    assert ">5000<" in results._repr_html_().replace("&gt;", ">").replace("&lt;", "<")
+    runs = pandas.read_csv("out/evaluations.csv")
+    assert np.allclose(runs.y, np.sin(runs.a) + runs.n, rtol=1e-12) and runs.a.min() > 4900
+
+    # The study knows its own samples. With another seed they teach, with or without their scores.
+    assert study(earlier_runs="out/evaluations.csv").data["earlier_runs"] == 0
+    runs.loc[0, "n"] = -1
+    runs[["a", "n", "y"]].to_csv("plain.csv", index=False)
+    for given in (runs, "plain.csv"):
+        assert study(earlier_runs=given, seed=1).data["earlier_runs"] == len(runs) - 1
+
+    def fragile(z: np.ndarray) -> float:
+        return z[0] if z[0] < 5001 else np.nan
+
+    with pytest.raises(mfmc.ModelError, match=r"a = 500\d\."):
+        mfmc.estimate([mfmc.Model(fragile, 1)], inputs, budget=40)
+    with pytest.warns(mfmc.StudyWarning, match="fails at some inputs"):
+        results = mfmc.estimate([mfmc.Model(fragile, 1)], inputs, budget=40, on_failure="continue")
+    assert min(a for a, _ in results.data["failure"]["inputs"]) >= 5001
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ import pytest
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/python-reference.md"])
 def test_a_page_runs_from_top_to_bottom(page: str, script: Callable[..., str]) -> None:
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert "mean" in script("\n".join(blocks))
+    assert "mean" in script(
+        "\n".join(["import mfmc, numpy as np"] * ("reference" in page) + blocks)
+    )
 
 
 def test_the_flow_agrees_with_plain_monte_carlo(script: Callable[..., str]) -> None:

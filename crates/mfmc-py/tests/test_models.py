@@ -1,5 +1,6 @@
 """Models that are untidy, that fail, and that are stopped."""
 
+import collections
 import math
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any
 
 import mfmc
 import numpy as np
+import pandas
 import pytest
 from conftest import Start
 
@@ -173,7 +175,8 @@ HANGING = """
     def model(z):
         with open("runs.txt", "a+") as log:
             log.seek(0)
-            if len(log.readlines()) >= 20 and os.getenv("HANG"):
+            # The key does not see a variable whose name is computed.
+            if len(log.readlines()) >= 20 and os.getenv("hang".upper()):
                 os.mkdir(f"waiting-{os.getpid()}")
                 time.sleep(600)
             print(z[0], file=log)
@@ -213,3 +216,46 @@ def test_ctrl_c_stops_a_study_in_which_no_python_runs() -> None:
         timer.start()
         inputs = {"viscosity": mfmc.Uniform(0.1, 1)}
         mfmc.estimate([mfmc.Solver("burgers", 1, nodes=17)], inputs, budget=1e10, sampling="random")
+
+
+Pair = collections.namedtuple("Pair", ["sag", "slope"])
+
+
+@pytest.mark.parametrize(
+    ("function", "vectorized"),
+    [
+        (lambda z: pandas.Series({"sag": z[0], "slope": 4 * z[0]}), False),
+        (lambda z: Pair(z[0], 4 * z[0]), False),
+        (lambda z: pandas.DataFrame({"sag": z[:, 0], "slope": 4 * z[:, 0]}), True),
+        (lambda z: Pair(z[:, 0], 4 * z[:, 0]), True),
+    ],
+)
+def test_outputs_keep_their_labels(function: Any, vectorized: bool) -> None:
+    model = mfmc.Model(function, 1, vectorized=vectorized)
+    results = mfmc.estimate([model], [mfmc.Uniform(0, 1)], budget=32, outputs=["slope", "sag"])
+    assert results.mean.estimate == pytest.approx([2, 0.5], abs=0.01)
+
+
+def test_a_matrix_is_named_by_row_and_column_and_no_missing_file_is_mentioned() -> None:
+    model = mfmc.Model(lambda z: {"u": z[0] * np.arange(20).reshape(4, 5)}, 1)
+    results = mfmc.estimate([model], [mfmc.Uniform(0, 1)], budget=32)
+    assert results.outputs["u[2,3]"].mean.estimate == pytest.approx(6.5, abs=0.01)
+    assert "u[*,*]" in str(results) and "estimates.csv" not in results._repr_html_()
+
+
+def test_processes_get_a_module_as_it_is_in_memory(script: Callable[..., str]) -> None:
+    Path("beam.py").write_text("E = 1\ndef f(z): return E * z[0]")
+    printed = script("""
+        import beam, mfmc
+        beam.E = 3
+        models = [mfmc.Model(beam.f, 1), mfmc.Model(lambda z: beam.f(z), 0.5)]
+        print(*mfmc.estimate(models, [mfmc.Uniform(0, 1)], budget=64, processes=1).mean.estimate)
+    """)
+    assert float(printed) == pytest.approx(1.5, abs=0.01)
+
+
+def test_a_simulator_s_own_words_are_not_respelled() -> None:
+    command = ["sh", "-c", "echo unknown option --output --out >&2; exit 1"]
+    model = {"name": "m", "command": command, "retries": 0, "cost": 1}
+    with pytest.raises(mfmc.ModelError, match="option --output --out"):
+        mfmc.estimate([model], [mfmc.Uniform(0, 1)], budget=32, out="out", jobs=1)

@@ -1,5 +1,6 @@
 """Stored runs are used again exactly when the function is still the same."""
 
+import importlib
 import os
 import sys
 import textwrap
@@ -10,7 +11,7 @@ from typing import Any
 import mfmc
 import numpy as np
 import pytest
-from mfmc._key import Key
+from mfmc._key import Key, _is_installed
 
 UNIT = [mfmc.Uniform(0, 1)]
 IMPORTS = """
@@ -34,6 +35,11 @@ FUNCTIONS = [
     "f = scipy.interpolate.CubicSpline([0, 1], [0, K])",
     "f = functools.partial(np.multiply, K)",
     "f = functools.partial(lambda z, k: k, k=K)",
+    "def g(z, k): return k\nf = functools.update_wrapper(functools.partial(g, k=K), g)",
+    "f = np.vectorize(lambda z: z, otypes='..df'[K])",
+    "import os; os.environ['SHIFT'] = 'K'\nf = lambda z: os.environ['SHIFT']",
+    "import os; os.environ['SHIFT'] = 'K'\nfrom os import getenv\nf = lambda z: getenv('SHIFT')",
+    "import sys; sys.argv[1:] = ['K']\nf = lambda z: sys.argv[1]",
     "@functools.lru_cache\ndef g(): return K\nf = lambda z: g()",
     "f = np.vectorize(lambda z: K)",
     "@functools.singledispatch\ndef f(z): return K",
@@ -146,9 +152,42 @@ def test_a_version_and_a_file_that_is_named_are_part_of_a_model() -> None:
         study(model, {"out": "other"}, **listed)
 
 
+@pytest.mark.parametrize(
+    "path",
+    [
+        "os.path.join('data', 'shift.txt')",
+        "FOLDER / 'shift.txt'",
+        "f'{FOLDER}/shift.txt'",
+        "Path(__file__).parent / 'deep' / 'shift.txt'",
+        "f'cat data/shift.txt {z}'.split()[1]",
+    ],
+)
+def test_a_file_is_watched_though_its_path_is_put_together(path: str) -> None:
+    scope = dict(os=os, np=np, Path=Path, FOLDER=Path("data"), __file__="code/script.py")
+    model = eval(f"lambda z: z[0] + np.loadtxt({path}) * (0.4 < z[0] < 0.6)", scope)
+    shift = eval(f"Path({path})", scope, {"z": 0})
+    shift.parent.mkdir(parents=True)
+    shift.write_text("0")
+    study(model)
+    shift.write_text("0.1")
+    with pytest.raises(mfmc.ChangedError, match="shift.txt has changed"):
+        study(model)
+
+
+@pytest.mark.parametrize(("installer", "is_library"), [("pip", False), ("conda", True)])
+def test_conda_s_packages_are_libraries_though_they_were_built_from_a_folder(
+    installer: str, is_library: bool, folder: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Path("a-1.dist-info").mkdir()
+    for name, text in [("direct_url.json", ""), ("RECORD", "a/b.py"), ("INSTALLER", installer)]:
+        Path("a-1.dist-info", name).write_text(text)
+    monkeypatch.setattr("site.getsitepackages", lambda: [str(folder)])
+    assert _is_installed(str(folder / "a/b.py"), "a") == is_library
+
+
 def test_a_repeated_sample_shows_a_change_that_no_key_can(monkeypatch: pytest.MonkeyPatch) -> None:
     def model(z: np.ndarray) -> float:
-        return z[0] + float(os.getenv("SHIFT", "0"))
+        return z[0] + float(os.getenv("shift".upper(), "0"))
 
     first = study(model)
     monkeypatch.setenv("SHIFT", "1")
@@ -165,6 +204,10 @@ def test_what_cannot_be_compared_needs_a_version() -> None:
         study(lambda z: factors.solve(z))
     with pytest.raises(mfmc.InvalidError, match="`eval`"):
         study(lambda z: eval("z"))
+    with pytest.raises(mfmc.InvalidError, match="`import_module`"):
+        study(lambda z: importlib.import_module("helper").g(z))
+    with pytest.raises(mfmc.InvalidError, match="`sys.modules`"):
+        study(lambda z: sys.modules["helper"].g(z))
     assert study(lambda z: factors.solve(z), version=1).outputs[0].mean.covers(0.25)
 
 

@@ -57,9 +57,12 @@ pub(super) fn write(runs: &Stored, to: impl Write, out: &Path) -> Result<()> {
     let (session, records) = (runs.session, &runs.store.records);
     let failed = |error: csv::Error| Error::io("write", &out.join(FILE_NAME))(error.into());
     let (dimension, outputs) = (session.study.input_names.len(), runs.names.len());
-    let width = (dimension + outputs) as u64;
+    let scored = &session.study.transforms;
+    let width = (dimension + outputs + scored.len()) as u64;
     let mut writer = csv::Writer::from_writer(to);
-    writer.write_record(header(&session.study.input_names, runs.names)).map_err(failed)?;
+    let scores = scored.keys().map(|&input| session.study.score_name(input));
+    let columns = Vec::from_iter(runs.names.iter().cloned().chain(scores));
+    writer.write_record(header(&session.study.input_names, &columns)).map_err(failed)?;
 
     for (model, name) in session.models.iter().map(|it| &it.settings.name).enumerate() {
         let mut series = session.current_series(records, model);
@@ -73,12 +76,15 @@ pub(super) fn write(runs: &Stored, to: impl Write, out: &Path) -> Result<()> {
             parts(records, &series, most, PART_ROWS.min(PART_NUMBERS.div_ceil(width)))
         {
             session.options.cancel.check()?;
-            let (inputs, values) =
+            let (drawn, values) =
                 (session.draw(stream, part.clone())?, runs.read(model, id, part)?);
-            for (inputs, values) in inputs.chunks(dimension).zip(values.chunks(outputs)) {
+            let inputs = session.study.values(drawn.clone());
+            let rows = inputs.chunks(dimension).zip(values.chunks(outputs));
+            for ((inputs, values), drawn) in rows.zip(drawn.chunks(dimension)) {
                 let what = [&*label, Purpose::of(model, stream).name()].map(String::from);
                 let inputs = shown(&session.study.forms, inputs).map(Shown::cell);
-                let values = values.iter().map(|value| format!("{value:?}"));
+                let scores = scored.keys().map(|&input| &drawn[input]);
+                let values = values.iter().chain(scores).map(|value| format!("{value:?}"));
                 writer
                     .write_record(what.into_iter().chain(inputs).chain(values))
                     .map_err(failed)?;

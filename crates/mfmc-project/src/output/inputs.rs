@@ -31,7 +31,11 @@ impl InputSummary {
             distribution: describe(input, form),
             labels: form.labels().into(),
         };
-        each.map(summary).collect()
+        let mut all = Vec::from_iter(each.map(summary));
+        for (&input, transform) in &study.transforms {
+            all[input].distribution = transform.description().into();
+        }
+        all
     }
 }
 

@@ -30,6 +30,7 @@ impl Stored<'_> {
         let mut summary = Summary::new(&session.study, results, self.names);
         summary.spending = Spending::new(session, records);
         summary.spent = summary.spending.total();
+        summary.has_files = session.out.is_some();
         summary.warnings.extend(crate::account::shortfall(session, records));
         if session.models.iter().any(|model| records.versions[&model.version].is_unclaimed) {
             let doubt = "These runs are from release 0.1.0, and may be of an earlier version of a \
@@ -89,7 +90,8 @@ impl Stored<'_> {
                 }
             });
             let outputs = outputs.collect::<Result<_>>()?;
-            groups.push(SampleGroup { inputs: session.draw(stream, 0..count)?, outputs });
+            let inputs = session.study.values(session.draw(stream, 0..count)?);
+            groups.push(SampleGroup { inputs, outputs });
         }
         Ok(Sample { groups })
     }

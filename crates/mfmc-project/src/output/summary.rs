@@ -67,6 +67,9 @@ pub struct Summary {
     /// Where the report was written, if it was.
     #[serde(skip)]
     pub report: Option<PathBuf>,
+    /// Whether the study has an output folder, to whose files the text may refer.
+    #[serde(skip)]
+    pub(super) has_files: bool,
 }
 
 /// The statistics of one output, as in [`OutputResults`].
@@ -171,8 +174,10 @@ impl Summary {
             .zip(&results.outputs)
             .map(|(name, output)| Output::new(&study.input_names, name, output));
         let failure = results.failure.as_ref().map(|it| {
-            let row = |row: &Vec<f64>| shown(&study.forms, row).map(|value| json!(value)).collect();
-            Failure { probability: it.probability, inputs: it.inputs.iter().map(row).collect() }
+            let row = |row: &[f64]| shown(&study.forms, row).map(|value| json!(value)).collect();
+            let values = study.values(it.inputs.concat());
+            let inputs = values.chunks(study.forms.len()).map(row).collect();
+            Failure { probability: it.probability, inputs }
         });
         let mut summary = Self {
             format: FORMAT,
@@ -198,6 +203,7 @@ impl Summary {
             spending,
             warnings: Vec::new(),
             report: None,
+            has_files: false,
         };
         summary.target_cost = summary.cost_of_targets(study, names);
         summary.warnings = summary.doubts();
@@ -209,12 +215,17 @@ impl Summary {
         serde_json::to_string_pretty(self).expect("plain data has a JSON form") + "\n"
     }
 
+    /// Where every estimate is, as the subject of a sentence.
+    pub(super) fn full_table(&self) -> &str {
+        if self.has_files { "estimates.csv" } else { "`results.table()`" }
+    }
+
     fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
         if self.failure.as_ref().is_some_and(|failure| !failure.inputs.is_empty()) {
             doubts.push(format!(
-                "Model {:?} fails at some inputs, which results.json lists. The statistics are \
-                 those of the runs that succeed.",
+                "Model {:?} fails at some inputs, which the results list under `failure`. The \
+                 statistics are those of the runs that succeed.",
                 self.models[0].work.name
             ));
         }

@@ -105,7 +105,7 @@ pub(super) fn inputs(inputs: &[InputSummary], most: usize) -> Table {
         table.row([names.into(), run[0].distribution.as_str().into()]);
     }
     if let more @ 1.. = runs.flatten().count() {
-        table.row([format!("{more} more").into(), "in results.json".into()]);
+        table.row([format!("{more} more").into(), "under `inputs` in the results".into()]);
     }
     table
 }

@@ -23,7 +23,8 @@ impl fmt::Display for Summary {
         parts.extend(tables.iter().filter_map(|table| Some(table(self, shown)?.to_string())));
         parts.extend(self.shifting().map(|sentence| sentence + "\n"));
         if !rest.is_empty() {
-            parts.push(format!("estimates.csv has {} more outputs or fields.\n", rest.len()));
+            let (table, count) = (self.full_table(), rest.len());
+            parts.push(format!("{table} has {count} more outputs or fields.\n"));
         }
         parts.push(tables::models(&self.models).to_string());
         let first = self.subject(&items[0]);

@@ -9,10 +9,11 @@ mod model;
 mod text;
 mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use mfmc::{Inputs, OnFailure, Planner, Sampling, Stream};
 use sheet::Sheet;
@@ -23,6 +24,7 @@ use crate::error::ensure;
 use crate::form::{Form, Shown};
 use crate::simulator::Deck;
 use crate::store::Records;
+use crate::transform::Transform;
 use aim::Aim;
 use file::StudyFile;
 pub(crate) use input::SEED_LIMIT;
@@ -48,6 +50,8 @@ pub struct Study {
     pub(crate) inputs: Inputs,
     /// What each input's values stand for.
     pub(crate) forms: Vec<Form>,
+    /// The inputs that are drawn as normal scores.
+    pub(crate) transforms: BTreeMap<usize, Arc<dyn Transform>>,
     /// The files of the empirical inputs.
     pub(crate) input_files: Vec<PathBuf>,
     /// The correlation matrix of the inputs, or nothing if they are independent.
@@ -157,6 +161,7 @@ impl Study {
             input_names: declared.names,
             inputs: declared.inputs,
             forms: declared.forms,
+            transforms: BTreeMap::new(),
             input_files: declared.files,
             correlation: declared.correlation,
             outputs,

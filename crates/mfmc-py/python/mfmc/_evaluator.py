@@ -1,5 +1,6 @@
 """Calls a user's function on a batch, and checks what it returns."""
 
+import functools
 import math
 from collections.abc import Callable, Mapping
 from time import perf_counter
@@ -61,7 +62,7 @@ class Evaluator:
         except Exception as error:
             error.add_note(f"Model {self.name!r} raised this for a batch of {len(inputs)} samples.")
             raise
-        count, names = len(inputs), None
+        count, names, result = len(inputs), None, self.labelled(result)
         if isinstance(result, Mapping):
             names, parts = self.split(result, axis=1)
             if any(part.ndim != 2 or len(part) != count for part in parts):
@@ -95,14 +96,15 @@ class Evaluator:
                 is_simple = isinstance(result, float) and self.width == 1 and not self.names
                 rows.append(result if is_simple else self.row(result))
         except Exception as error:
-            error.add_note(f"Model {self.name!r} had the input {originals[len(rows)].tolist()}.")
+            given = originals[len(rows)].tolist()
+            error.add_note(f"Model {self.name!r} had the input {given}, as one NumPy array.")
             raise
 
     def row(self, result: Any) -> Any:
         """One sample's outputs. They are a copy, since a model may use its array again."""
         if isinstance(result, float) and math.isnan(result):
             return result
-        names = None
+        names, result = None, self.labelled(result)
         if isinstance(result, Mapping):
             names, parts = self.split(result, axis=0)
             values = np.concatenate([part.ravel() for part in parts])
@@ -111,8 +113,21 @@ class Evaluator:
         self.agree(len(values), names)
         return values[0] if len(values) == 1 else values
 
+    def labelled(self, result: Any) -> Any:
+        """A named tuple, or a series or a data frame with text as its labels, is a dict."""
+        if isinstance(result, np.ndarray | dict):
+            return result
+        if hasattr(result, "_asdict"):
+            return result._asdict()
+        pairs = list(result.items()) if hasattr(result, "items") else []
+        if not pairs or not all(isinstance(label, str) for label, _ in pairs):
+            return result
+        if len(dict(pairs)) < len(pairs):
+            raise self.fault("returned two outputs under one name")
+        return dict(pairs)
+
     def split(self, result: Mapping[Any, Any], axis: int) -> tuple[list[str], list[Array]]:
-        """The names and the values in a dict. An array gives `name[0]`, `name[1]` and so on."""
+        """The names and the values in a dict. Arrays give names like `u[0]` and `u[0,1]`."""
         if not result or not all(isinstance(key, str) and key for key in result):
             raise self.fault(f"must name its outputs with text, and returned {list(result)}")
         self.keys = self.keys or list(result)
@@ -120,9 +135,9 @@ class Evaluator:
         for key in self.keys if result.keys() == set(self.keys) else result:
             part = self.numbers(result[key])
             if part.ndim > axis:
-                size = math.prod(part.shape[axis:])
-                names += [f"{key}[{index}]" for index in range(size)]
-                parts.append(part.reshape(*part.shape[:axis], size))
+                own = _element_names(key, part.shape[axis:])
+                names += own
+                parts.append(part.reshape(*part.shape[:axis], len(own)))
             else:
                 names.append(key)
                 parts.append(part[..., np.newaxis])
@@ -161,3 +176,8 @@ class Evaluator:
 
     def fault(self, problem: str) -> ModelError:
         return ModelError(f"model {self.name!r} {problem}")
+
+
+@functools.lru_cache
+def _element_names(name: str, shape: tuple[int, ...]) -> list[str]:
+    return [f"{name}[{','.join(map(str, index))}]" for index in np.ndindex(shape)]

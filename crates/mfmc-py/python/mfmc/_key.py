@@ -35,6 +35,7 @@ from typing import Any
 
 import numpy as np
 
+from ._named import named_files
 from .errors import InvalidError
 
 ATOMS = (type(None), bool, int, float, complex, range, type(...), type(NotImplemented))
@@ -42,8 +43,8 @@ ATOMS = (type(None), bool, int, float, complex, range, type(...), type(NotImplem
 # These names reach code or data in ways that cannot be followed.
 DYNAMIC = {"eval", "exec", "globals", "__import__"}
 
-# Longer text is no path on any usual system.
-LONGEST_PATH = 4096
+# Code with one of these names reads environment variables.
+ENVIRONMENT = {"environ", "getenv"}
 
 # What a run changed by itself, such as a counter or a cache, makes no new model. This takes the
 # hash after a run back to the key before it.
@@ -62,7 +63,7 @@ class Key:
                 "store its runs, give the model a `version`, and change that when this changes"
             )
         self.text = _origins.get(walk.digest, walk.digest)
-        self.files = sorted(walk.files)
+        self.files = sorted(named_files(walk.texts, walk.sources))
 
     def settle(self) -> None:
         """Notes the state in which a run has left the objects."""
@@ -74,13 +75,18 @@ class _Walk:
         self.hash = hashlib.sha256()
         # Each object is held, so that no other takes its id.
         self.seen: dict[int, tuple[int, Any]] = {}
-        self.files: set[str] = set()
+        self.texts: set[str] = set()
+        # The files of the functions that ask where they are.
+        self.sources: set[str] = set()
+        self.reads_environment = False
         self.opaque: list[str] = []
         self.place = "the function"
         try:
             self.add(root)
         except RecursionError:
             self.opaque.append("data that are nested too deeply")
+        if self.reads_environment:
+            self.write([it for it in sorted(os.environ.items()) if it[0] in self.texts])
         self.digest = self.hash.hexdigest()
 
     def write(self, *words: Any) -> None:
@@ -93,8 +99,7 @@ class _Walk:
         elif kind is str or isinstance(item, PurePath):
             text = str(item)
             self.write(kind.__name__, text)
-            if len(text) < LONGEST_PATH and os.path.isfile(text):
-                self.files.add(text)
+            self.texts.add(text)
         elif kind in (bytes, bytearray):
             self.write(kind.__name__, len(item))
             self.hash.update(item)
@@ -137,6 +142,8 @@ class _Walk:
         elif kind in (np.ndarray, np.memmap) and not item.dtype.hasobject:
             self.write("array", item.dtype.descr, item.shape)
             self.hash.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
+        elif item is os.environ:
+            self.reads_environment = True
         elif kind is FunctionType:
             self.add_function(item)
         elif kind is MethodType:
@@ -158,8 +165,10 @@ class _Walk:
         elif _is_inert(item):
             self.write(kind.__name__)
         elif _is_library(kind.__module__) and _is_wrapper(item):
-            # A cache or a compiler, whose state is of no concern.
-            self.add((kind, item.__wrapped__))
+            # A cache or a compiler. Its settings count, and what it has collected does not.
+            public = [it for it in getattr(item, "__dict__", {}).items() if it[0][:1] != "_"]
+            settings = [it for it in public if type(it[1]) in (*ATOMS, str)]
+            self.add((kind, item.__wrapped__, settings))
         else:
             self.add_state(item)
 
@@ -203,6 +212,9 @@ class _Walk:
                 self.add_named(name, contents)
 
     def add_code(self, code: CodeType, docstring: str | None) -> None:
+        self.reads_environment |= not ENVIRONMENT.isdisjoint(code.co_names)
+        if "import_module" in code.co_names:
+            self.opaque.append("`import_module`")
         self.write(code.co_argcount, code.co_kwonlyargcount, code.co_varnames)
         self.write(code.co_code, code.co_exceptiontable, code.co_names)
         loaded = {it.arg for it in dis.get_instructions(code) if it.opcode in dis.hasconst}
@@ -219,8 +231,14 @@ class _Walk:
                 for member in [None, *(members or ())]:
                     whole = "." * level + ".".join(filter(None, (name, member)))
                     yield whole, _imported(whole, scope.get("__package__"))
-            elif step.opname not in ("LOAD_GLOBAL", "LOAD_NAME") or name == "__file__":
+            elif step.opname not in ("LOAD_GLOBAL", "LOAD_NAME"):
                 continue
+            elif name == "__file__":
+                self.sources.add(str(scope.get(name, "")))
+            elif scope.get(name) is sys and steps[index + 1].argval == "argv":
+                yield "sys.argv", sys.argv[1:]
+            elif scope.get(name) is sys and steps[index + 1].argval == "modules":
+                self.opaque.append("`sys.modules`")
             elif name in scope:
                 item = scope[name]
                 # Of the user's own module, only the part that is named counts.
@@ -269,6 +287,22 @@ class _Walk:
             self.write(_digest(path, os.stat(path).st_mtime_ns))
 
 
+def own_packages() -> list[ModuleType]:
+    """The user's imported modules and packages, but for those with compiled parts."""
+    files: dict[str, dict[str, str]] = {}
+    for name, module in list(sys.modules.items()):
+        # Asking a lazy module for an attribute would load it.
+        if type(module) is ModuleType and (path := vars(module).get("__file__")):
+            files.setdefault(name.partition(".")[0], {})[name] = path
+    return [
+        sys.modules[package]
+        for package, paths in files.items()
+        if getattr(sys.modules.get(package), "__name__", None) == package
+        and all(path.endswith(".py") for path in paths.values())
+        and not _is_library(next(iter(paths)))
+    ]
+
+
 def _imported(name: str, package: str | None) -> ModuleType | None:
     try:
         return importlib.import_module(name, package)
@@ -278,6 +312,8 @@ def _imported(name: str, package: str | None) -> ModuleType | None:
 
 
 def _is_wrapper(item: Any) -> bool:
+    if isinstance(item, functools.partial):
+        return False
     is_method = isinstance(item, staticmethod | classmethod)
     return is_method or inspect.getattr_static(item, "__wrapped__", None) is not None
 
@@ -306,11 +342,18 @@ def _is_installed(path: str, package: str) -> bool:
     """Whether a file came with Python or from an index, and so has a telling version."""
     sites = [*site.getsitepackages(), site.getusersitepackages()]
     for folder in (Path(it) for it in sites if Path(path).is_relative_to(it)):
-        # pip leaves this file with what it installs from a folder or a repository.
-        records = (it.with_name("RECORD") for it in folder.glob("*.dist-info/direct_url.json"))
+        # pip leaves this file with what it installs from a folder or a repository. Conda's
+        # packages were built so, and have it too.
+        marks = folder.glob("*.dist-info/direct_url.json")
+        records = (it.with_name("RECORD") for it in marks if not _is_conda(it.parent))
         lines = (line for it in records if it.exists() for line in it.read_text().splitlines())
         return not any(line.startswith((f"{package}/", f"{package}.")) for line in lines)
     return Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+
+
+def _is_conda(metadata: Path) -> bool:
+    installer = metadata / "INSTALLER"
+    return installer.exists() and installer.read_text().strip() == "conda"
 
 
 @functools.cache

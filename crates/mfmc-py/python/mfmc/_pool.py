@@ -20,6 +20,7 @@ import cloudpickle
 import numpy as np
 
 from ._evaluator import Array, Evaluator, Reply
+from ._key import own_packages
 from .errors import InvalidError, ModelError
 
 # The seconds that a process gets to hand in its finished runs, or to exit, before it is killed.
@@ -28,7 +29,14 @@ GRACE = 1.0
 # Numerical libraries would otherwise start a thread for each core in each process.
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
-START = "import sys; sys.path[:] = sys.argv[2:]; from mfmc._pool import serve; serve()"
+# Until it serves, Ctrl-C ends a process without a traceback.
+START = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+sys.path[:] = sys.argv[2:]
+from mfmc._pool import serve
+serve()
+"""
 
 
 class RemoteError(Exception):
@@ -98,7 +106,7 @@ class Pool:
             if self.interrupted is not None:
                 raise KeyboardInterrupt
             if worker is None or worker.process.poll() is not None:
-                worker = Worker(max(1, (os.cpu_count() or 1) // self.size))
+                worker = Worker(max(1, _cores() // self.size))
                 self.workers.append(worker)
             return worker.evaluate(name, packed, inputs)
         finally:
@@ -126,14 +134,29 @@ class Pool:
             worker.process.wait()
 
 
+def _cores() -> int:
+    """Those that this process may use, which under Slurm are not all."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def pack(evaluator: Evaluator) -> bytes:
+    """The user's modules go by value too, since what is on disk may differ from what is here."""
+    known = cloudpickle.list_registry_pickle_by_value()
+    packages = [it for it in own_packages() if it.__name__ not in known]
     try:
+        for package in packages:
+            cloudpickle.register_pickle_by_value(package)
         return cloudpickle.dumps(evaluator)
     except Exception as error:
         raise InvalidError(
             f"model {evaluator.name!r} cannot be sent to another process: {error}. Make that "
-            "object inside the function, or leave `processes` out"
+            "object or import its module inside the function, or leave `processes` out"
         ) from error
+    finally:
+        for package in packages:
+            cloudpickle.unregister_pickle_by_value(package)
 
 
 def serve() -> None:

@@ -49,6 +49,15 @@ class FromScores:
 
     distribution: Any
 
+    def __str__(self) -> str:
+        """The distribution as it was written, for the report."""
+        it = self.distribution
+        if not _is_standard(getattr(it, "dist", None)):
+            family = type(getattr(it, "dist", it))
+            return f"SciPy: {family.__name__ if hasattr(it, 'ppf') else it}"
+        given = [*map(str, it.args), *(f"{key}={value}" for key, value in it.kwds.items())]
+        return f"SciPy: {it.dist.name}({', '.join(given)})"
+
     def __call__(self, scores: Array) -> Array:
         from scipy.special import ndtr
 
@@ -75,9 +84,8 @@ def convert(name: str, given: Any) -> ours.Distribution | FromScores:
         )
     from scipy import stats
 
-    # Only a class of SciPy's own is sure to be what its name says.
     family = getattr(given, "dist", given)
-    is_standard = type(getattr(stats, str(getattr(family, "name", "")), None)) is type(family)
+    is_standard = _is_standard(family)
     if is_standard and family is given:
         raise TypeError(f"input {name!r} needs its parameters, as in scipy.stats.norm(10, 2)")
     support = np.asarray(given.support(), float)
@@ -98,6 +106,14 @@ def convert(name: str, given: Any) -> ours.Distribution | FromScores:
     if isinstance(family, stats.rv_discrete):
         return _listed(given, family, support) or FromScores(given)
     return FromScores(given)
+
+
+def _is_standard(family: Any) -> bool:
+    """Only a class of SciPy's own is sure to be what its name says."""
+    from scipy import stats
+
+    own = getattr(stats, str(getattr(family, "name", "")), None)
+    return own is not None and type(own) is type(family)
 
 
 def _listed(given: Any, family: Any, support: Array) -> ours.Categorical | None:

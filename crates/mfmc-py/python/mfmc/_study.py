@@ -28,9 +28,6 @@ from .errors import InvalidError, StudyWarning
 # With -P, no file in the working folder can pass for this package.
 COMMAND = [sys.executable, "-P", "-m", "mfmc"]
 
-# An input that is drawn as a normal score says so wherever its values are shown.
-SCORE = "{} (normal score)"
-
 Statistic = str | Mapping[str, Any]
 """As in a study file: "mean", "sobol", {"quantile": 0.95}, {"exceedance": 250} and so on."""
 
@@ -90,6 +87,7 @@ def estimate(
     confidence: float | None = None,
     on_failure: Literal["stop", "continue"] = "stop",
     processes: int | None = None,
+    jobs: int | None = None,
     out: Path | None = None,
     rerun: Iterable[str] = (),
     keep_runs: bool = False,
@@ -116,6 +114,7 @@ def estimate(
         confidence: The level of the intervals: 0.95 by default.
         on_failure: With "continue", a NaN from the first model does not stop the study.
         processes: The number of other processes in which plain functions run.
+        jobs: The batches to run at once: by default `processes`, or one for each core.
         out: The folder for the runs, the results and the report. The same call again resumes or
             extends the study. Without it, nothing is written.
         rerun: The models whose stored runs no longer hold. They are paid for again.
@@ -128,8 +127,9 @@ def estimate(
         ModelError: A model gave what cannot be used. Its own exceptions arrive as they are.
         ChangedError, OverBudgetError: Questions, which the last three arguments answer.
     """
-    if processes is not None and not (isinstance(processes, numbers.Integral) and processes > 0):
-        raise InvalidError(f"`processes` must be a whole number from 1, not {processes!r}")
+    for key, count in [("processes", processes), ("jobs", jobs)]:
+        if count is not None and not (isinstance(count, numbers.Integral) and count > 0):
+            raise InvalidError(f"`{key}` must be a whole number from 1, not {count!r}")
     if tables := sorted(settings.keys() & {"input", "model", "output", "correlation"}):
         raise TypeError(f"estimate() got an unexpected keyword argument {tables[0]!r}")
     drawn = _Inputs(inputs)
@@ -137,18 +137,17 @@ def estimate(
         "budget": budget,
         "rmse": rmse,
         "relative_error": relative_error,
-        "statistics": drawn.statistics(statistics),
+        "statistics": _listed(statistics),
         "outputs": outputs,
         "seed": seed,
         "confidence": confidence,
         "on_failure": on_failure,
         "input": drawn.tables,
         "correlation": [
-            {"inputs": drawn.rename(pair), "value": value}
-            for pair, value in (correlations or {}).items()
+            {"inputs": pair, "value": value} for pair, value in (correlations or {}).items()
         ],
         "output": [
-            {"name": name, **vars(goal), "statistics": drawn.statistics(goal.statistics)}
+            {"name": name, **vars(goal), "statistics": _listed(goal.statistics)}
             for name, goal in (goals or {}).items()
         ]
         or None,
@@ -161,13 +160,14 @@ def estimate(
         keys["earlier_runs"] = earlier_runs
         if not isinstance(earlier_runs, str | os.PathLike | None):
             folder = stack.enter_context(tempfile.TemporaryDirectory())
-            keys["earlier_runs"] = drawn.save(earlier_runs, os.path.join(folder, "runs.csv"))
+            keys["earlier_runs"] = _save(earlier_runs, os.path.join(folder, "runs.csv"))
         # Functions on this thread take turns anyway.
-        jobs = processes or (1 if any(described.functions) else None)
+        jobs = jobs or processes or (1 if all(described.functions) else None)
         controls = Controls(out, jobs, _names(rerun), keep_runs, overspend)
         controls.interrupt = pool.interrupt if pool else controls.interrupt
+        transforms = [(column, (it, str(it))) for column, it in drawn.transforms.items()]
         try:
-            results = Results(_native.estimate(keys, described.functions, controls))
+            results = Results(_native.estimate(keys, described.functions, transforms, controls))
             controls.warnings += results.warnings
         finally:
             controls.warn()
@@ -203,13 +203,33 @@ def _names(names: Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
+def _listed(statistics: Sequence[Statistic] | None) -> Sequence[Statistic] | None:
+    return [statistics] if isinstance(statistics, str | Mapping) else statistics
+
+
+def _save(runs: Any, path: str) -> str:
+    """Writes columns of runs as a CSV file, which the study then reads as any other."""
+    if not hasattr(runs, "items"):
+        raise TypeError("`earlier_runs` is a path, a data frame or a dict of columns")
+    columns = {name: np.asarray(column) for name, column in runs.items()}
+    shapes = {it.shape for it in columns.values()}
+    if [len(shape) for shape in shapes] != [1]:
+        raise InvalidError("the columns of `earlier_runs` must be vectors of one length")
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        rows = zip(*(it.tolist() for it in columns.values()), strict=True)
+        csv.writer(file).writerows([columns, *rows])
+    return path
+
+
 class _Inputs:
     """The `[[input]]` tables, and what turns normal scores into the inputs that need them."""
 
     def __init__(self, inputs: Mapping[str, Any] | Sequence[Any]) -> None:
         self.tables: list[dict[str, Any]] = []
-        self.scored: dict[str, FromScores] = {}
+        self.scored: list[str] = []
         self.transforms: dict[int, FromScores] = {}
+        if not isinstance(inputs, Iterable):
+            raise TypeError(f"`inputs` is a dict or a list of distributions, not {inputs!r:.80}")
         if not isinstance(inputs, Mapping):
             inputs = {f"x{number}": given for number, given in enumerate(inputs, 1)}
         column = 0
@@ -219,44 +239,12 @@ class _Inputs:
             elif not isinstance(given, Distribution | Mapping):
                 given = convert(name, given)
             if isinstance(given, FromScores):
-                self.scored[name] = self.transforms[column] = given
-                name, given = SCORE.format(name), Normal(0, 1)
+                self.scored.append(name)
+                self.transforms[column], given = given, Normal(0, 1)
             table = {**(given._keys() if isinstance(given, Distribution) else given), "name": name}
             self.tables.append(table)
             count = table.get("count")
             column += int(count) if isinstance(count, numbers.Integral) else 1
-
-    def rename(self, item: Any) -> Any:
-        """The study's own names for a name, or for lists of them."""
-        if isinstance(item, list | tuple):
-            return [self.rename(part) for part in item]
-        return SCORE.format(item) if isinstance(item, str) and item in self.scored else item
-
-    def save(self, runs: Any, path: str) -> str:
-        """Writes columns of runs as a CSV file, which the study then reads as any other."""
-        if not hasattr(runs, "items"):
-            raise TypeError("`earlier_runs` is a path, a data frame or a dict of columns")
-        columns = {}
-        for name, column in runs.items():
-            values = np.asarray(column)
-            if name in self.scored:
-                values = self.scored[name].scores(values.astype(float))
-            columns[self.rename(name)] = values
-        if len({it.shape for it in columns.values()}) != 1 or values.ndim != 1:
-            raise InvalidError("the columns of `earlier_runs` must be vectors of one length")
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            rows = zip(*(it.tolist() for it in columns.values()), strict=True)
-            csv.writer(file).writerows([columns, *rows])
-        return path
-
-    def statistics(self, statistics: Sequence[Statistic] | None) -> list[Any] | None:
-        if statistics is None:
-            return None
-        listed = [statistics] if isinstance(statistics, str | Mapping) else statistics
-        return [
-            {key: self.rename(item) for key, item in it.items()} if isinstance(it, Mapping) else it
-            for it in listed
-        ]
 
 
 class _Models:
@@ -279,7 +267,7 @@ class _Models:
                 continue
             if inputs.scored:
                 raise InvalidError(
-                    f"only a function can take the inputs {[*inputs.scored]}, which SciPy computes"
+                    f"only a function can take the inputs {inputs.scored}, which SciPy computes"
                 )
             if isinstance(model, Solver):
                 name = model.name or self.free(f"{model.equation} {model.nodes or ''}".strip())

@@ -70,16 +70,19 @@ fn estimates(page: &mut Page, summary: &Summary, items: &[Item]) {
         text += &format!(" Only the first {DRAWN} outputs have figures.");
     }
     if items.len() > TABULATED {
-        text += &format!(" The tables have {TABULATED}, and estimates.csv has all.");
+        text += &format!(" The tables have {TABULATED}, and {} has all.", summary.full_table());
     }
     let shifting = summary.shifting().unwrap_or_default();
     page.heading("Estimates").paragraph(&format!("{text} {shifting}"));
     let items = &items[..items.len().min(TABULATED)];
-    let of_fields = "Outputs whose names differ only in their numbers count as one curve or field. \
-                     estimates.csv has each value.";
+    let of_fields = format!(
+        "Outputs whose names differ only in their numbers count as one curve or field. {} has each \
+         value.",
+        summary.full_table()
+    );
     for (table, caption) in [
         (tables::estimates(summary, items), ""),
-        (tables::fields(summary, items), of_fields),
+        (tables::fields(summary, items), &*of_fields),
         (tables::sobol(summary, items), sensitivity::MEANING),
     ] {
         if let Some(table) = table {

@@ -10,6 +10,7 @@ macro_rules! manual {
 
 manual! {
     readme: "README.md",
+    tutorial: "docs/rust.md",
     operator_inference: "docs/operator-inference.md",
     reduced_models: "docs/reduced-models.md",
     hierarchy: "docs/hierarchy.md",

@@ -244,7 +244,13 @@ def test_a_matrix_is_named_by_row_and_column_and_no_missing_file_is_mentioned() 
 
 
 def test_processes_get_a_module_as_it_is_in_memory(script: Callable[..., str]) -> None:
-    Path("beam.py").write_text("E = 1\ndef f(z): return E * z[0]")
+    Path("beam.py").write_text("""
+import functools
+E = 1
+@functools.cache
+def power(n): return E * power(n - 1) if n else 1
+def f(z): return power(1) * z[0]
+""")
     printed = script("""
         import beam, mfmc
         beam.E = 3

@@ -5,6 +5,8 @@ notebook work, and a script needs no `if __name__ == "__main__"`.
 """
 
 import contextlib
+import functools
+import io
 import os
 import pickle
 import queue
@@ -15,6 +17,7 @@ import sys
 import time
 import traceback
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -141,6 +144,21 @@ def _cores() -> int:
     return os.cpu_count() or 1
 
 
+class Pickler(cloudpickle.Pickler):
+    """Sends the user's cached functions by value, as their plain ones are."""
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, functools._lru_cache_wrapper):
+            own = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
+            if str(item.__module__).partition(".")[0] in own:
+                return _cached, (item.__wrapped__, item.cache_parameters())
+        return super().reducer_override(item)
+
+
+def _cached(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 def pack(evaluator: Evaluator) -> bytes:
     """The user's modules go by value too, since what is on disk may differ from what is here."""
     known = cloudpickle.list_registry_pickle_by_value()
@@ -148,7 +166,8 @@ def pack(evaluator: Evaluator) -> bytes:
     try:
         for package in packages:
             cloudpickle.register_pickle_by_value(package)
-        return cloudpickle.dumps(evaluator)
+        Pickler(packed := io.BytesIO()).dump(evaluator)
+        return packed.getvalue()
     except Exception as error:
         raise InvalidError(
             f"model {evaluator.name!r} cannot be sent to another process: {error}. Make that "

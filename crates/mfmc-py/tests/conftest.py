@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 import textwrap
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 
 Start = Callable[..., subprocess.Popen[str]]
+
+# A shell's background job ignores Ctrl-C, and its scripts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +34,7 @@ def start() -> Iterator[Start]:
     yield start
     for process in started:
         process.kill()
-        process.communicate()
+        process.communicate(timeout=60)
 
 
 @pytest.fixture

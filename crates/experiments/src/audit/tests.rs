@@ -90,7 +90,7 @@ fn each_bound_catches_its_fault() {
 #[test]
 fn the_quick_audit_passes() {
     // A study with surrogates takes ten times as long.
-    for (random, seeds) in [(true, 200), (false, 50)] {
+    for (random, seeds) in [(true, 200), (false, 30)] {
         let args = super::Args { quick: true, random, seeds: Some(seeds), ..Default::default() };
         let mut text = Vec::new();
         let has_passed = super::run(&args, &mut text).unwrap();

@@ -81,8 +81,10 @@ model = [
     { name = "coarse", builtin = "burgers", nodes = 17, cost = 0.1 },
 ]"#;
     folder.write("study.toml", study);
-    // The mean from Gauss quadrature over the viscosity.
-    assert_near(&folder.run()["outputs"][0]["mean"], 0.276460822);
+    // The mean from Gauss quadrature over the viscosity. The solver's own error outweighs the study's.
+    let mean = number(&folder.run()["outputs"][0]["mean"]["estimate"]);
+    assert!((mean - 0.276460822).abs() < 1e-8, "{mean}");
+
     folder.edit("\"burgers\"", "\"nls\"");
     folder.fail("run study.toml", &["line 4", "amplitude", "no \"viscosity\""]);
 }

@@ -1,15 +1,11 @@
 //! The groups that a study would choose afresh, for the models' own covariance.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use super::job::Job;
 use crate::ids::{ModelSet, Sampling, Stream};
 use crate::plan::{Forecast, Goal, Method, Paid, Plan, Planner};
 
 /// The cost that a target is taken to allow when groups are chosen, in that spent so far.
 const HORIZON: f64 = 64.0;
-/// The part of the error that further models must promise to leave at most: half the variance.
-const PAYS: f64 = FRAC_1_SQRT_2;
 
 fn groups(plan: &Plan) -> Vec<ModelSet> {
     plan.groups.iter().map(|group| ModelSet::of(&group.models)).collect()
@@ -62,10 +58,13 @@ impl Job<'_> {
             && let [Some(usual), Some(helped)] =
                 [used, all].map(|set| plan(study.planner.method, set, cheap(set)))
         {
+            let error = |plan: &Plan| {
+                let cheap = cheap(ModelSet::union(&groups(plan)));
+                let cost: f64 = cheap.iter().map(|model| costs[model]).sum();
+                (plan.variance * budget / forecast.raw.variance(0)).sqrt() + cost.sqrt()
+            };
             let group = ModelSet::union(&groups(&helped));
-            let cost: f64 = cheap(group).iter().map(|model| costs[model] / costs[0]).sum();
-            let error = (helped.variance / usual.variance).sqrt() + cost.sqrt();
-            if !group.without(used).is_empty() && error < PAYS {
+            if !group.without(used).is_empty() && error(&helped) < error(&usual) {
                 return vec![vec![group, cheap(group)]];
             }
         }
